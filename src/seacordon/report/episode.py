@@ -1,0 +1,128 @@
+"""One episode of a log, and what happened in it."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from seacordon.errors import InputError
+
+Log = Mapping[str, np.ndarray]
+
+_PER_ROW = frozenset(
+    {
+        "assignment",
+        "boat_active",
+        "boat_current",
+        "boat_input",
+        "boat_stage",
+        "boat_state",
+        "boat_wind",
+        "contact",
+        "filtered",
+        "movers",
+        "prediction",
+        "target_position",
+    }
+)
+_PER_EPISODE = frozenset({"command", "episode", "obstacles", "outcome", "ringed_at", "verdict", "weather"})
+
+
+class Episode:
+    """A one-episode log whose arrays, read as `episode[name]`, have no episode axis and no padding rows."""
+
+    def __init__(self, log: Log) -> None:
+        if len(log["rows"]) != 1:
+            raise InputError(f"a replay or figure shows one episode, but this log holds {len(log['rows'])}.")
+        rows = int(log["rows"][0])
+        self._arrays = {name: np.asarray(log[name]) for name in log}
+        for name in self._arrays.keys() & (_PER_ROW | _PER_EPISODE):
+            self._arrays[name] = self[name][0, :rows] if name in _PER_ROW else self[name][0]
+        self.time = self["time"][:rows].astype(float)
+        self.settings: dict[str, Any] = json.loads(str(log["scenario"]))
+        self.goal: dict[str, Any] = self.settings["goal"]
+        self.boats = self["boat_state"].shape[1]
+        self.targets = self["target_position"].shape[1]
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self._arrays[name]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._arrays
+
+    @property
+    def band(self) -> tuple[float, float]:
+        """The least and greatest range from a target that count towards the goal [m]."""
+        return (self.goal["min_range_m"] if self.goal["kind"] == "ring" else 0.0), self.goal["max_range_m"]
+
+    @property
+    def achieved(self) -> str:
+        """What a target is once the goal is met for it."""
+        return "ringed" if self.goal["kind"] == "ring" else "reached"
+
+    @property
+    def breach_m(self) -> float | None:
+        """The radius of the guarded zone at the origin, where there is one."""
+        asset = self.settings.get("asset")
+        return asset["breach_m"] if asset else None
+
+    def row_at(self, seconds: float) -> int:
+        """The row nearest to a time."""
+        return int(np.abs(self.time - seconds).argmin())
+
+
+@dataclass(frozen=True)
+class Event:
+    """Something that happened: `kind` is ringed, contact, breach, lost or reassigned."""
+
+    row: int
+    kind: str
+    text: str
+    boats: tuple[int, ...] = ()
+
+
+def events(episode: Episode) -> list[Event]:
+    """Every event, the gravest kinds first and in order of time within a kind."""
+    teams = episode["assignment"]
+    reassigned = np.zeros(teams.shape, bool)
+    reassigned[1:] = (teams[1:] != teams[:-1]) & (teams[1:] >= 0)
+    return [
+        *_breaches(episode),
+        *_boat_events(_onsets(episode["contact"]), "contact", "made contact"),
+        *_boat_events(_onsets(~episode["boat_active"]), "lost", "lost"),
+        *_rings(episode),
+        *_boat_events(reassigned, "reassigned", "reassigned"),
+    ]
+
+
+def _onsets(flags: np.ndarray) -> np.ndarray:
+    return np.diff(flags.astype(np.int8), axis=0, prepend=0) > 0
+
+
+def _boat_events(happened: np.ndarray, kind: str, verb: str) -> Iterator[Event]:
+    for row in np.flatnonzero(happened.any(axis=1)).tolist():
+        boats = np.flatnonzero(happened[row]).tolist()
+        yield Event(row, kind, f"{_name_boats(boats)} {verb}", tuple(boats))
+
+
+def _name_boats(boats: list[int]) -> str:
+    if len(boats) > 4:
+        return f"{len(boats):,} boats"
+    *others, last = (str(boat + 1) for boat in boats)
+    return f"Boats {', '.join(others)} and {last}" if others else f"Boat {last}"
+
+
+def _rings(episode: Episode) -> Iterator[Event]:
+    ringed_at = episode["ringed_at"]
+    for target in np.argsort(ringed_at)[: np.isfinite(ringed_at).sum()]:
+        yield Event(episode.row_at(ringed_at[target]), "ringed", f"Target {target + 1} {episode.achieved}")
+
+
+def _breaches(episode: Episode) -> Iterator[Event]:
+    if episode.breach_m is None:
+        return
+    inside = np.linalg.norm(episode["target_position"], axis=-1) < episode.breach_m
+    for row, target in np.argwhere(_onsets(inside)).tolist():
+        yield Event(row, "breach", f"Target {target + 1} breached the guarded zone")

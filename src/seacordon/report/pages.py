@@ -1,0 +1,152 @@
+"""The report pages. Each is one HTML document that needs no network, returned as text."""
+
+import base64
+import functools
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from importlib import resources
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from seacordon.report import comparison, palette, plots, wording
+from seacordon.report.episode import Episode, Log
+from seacordon.report.replay import replay
+from seacordon.report.series import target_speeds
+from seacordon.report.study import Chart, Claim, Replay, Section, Table
+from seacordon.report.wording import counted, number, percent
+
+__all__ = [
+    "Chart",
+    "Claim",
+    "Replay",
+    "Section",
+    "Table",
+    "evaluation_page",
+    "run_page",
+    "study_page",
+    "training_page",
+]
+
+
+def run_page(log: Log) -> str:
+    """One episode: its verdict, replay and time plots."""
+    episode = Episode(log)
+    return _render("run.html", episode=episode, replay=replay(episode), facts=list(_episode_facts(episode)))
+
+
+def evaluation_page(
+    result: Mapping[str, Any],
+    replays: Mapping[str, Log] | None = None,
+    times: Mapping[str, np.ndarray] | None = None,
+) -> str:
+    """Controllers compared on the same episodes.
+
+    `result` is the JSON of `evaluate`, `replays` holds one-episode logs by title, and `times` holds each
+    controller's time to success in every episode, NaN where it failed.
+    """
+    controllers = result["controllers"]
+    return _render(
+        "evaluation.html",
+        result=result,
+        findings=list(comparison.findings(controllers, result["episodes"])),
+        panels=list(comparison.panels(controllers)),
+        curve=comparison.success_curve(controllers, times or {}),
+        failures=list(comparison.failures(controllers)),
+        replays={title: replay(Episode(log)) for title, log in (replays or {}).items()},
+    )
+
+
+def training_page(settings: Mapping[str, Any], metrics: Mapping[str, np.ndarray]) -> str:
+    """Learning curves and settings. `metrics` holds the training log's columns, NaN where unknown."""
+    columns = {name: np.asarray(values, float) for name, values in metrics.items()}
+    groups: dict[str, list[dict[str, Any]]] = {}
+    for name, values in columns.items():
+        known = np.isfinite(values)
+        if name not in ("steps", "seconds") and known.any():
+            group, _, title = name.rpartition("/")
+            curve = _learning_curve(name, title, columns["steps"][known], values[known])
+            groups.setdefault(group, []).append(curve)
+    return _render("training.html", settings=settings, facts=list(_training_facts(columns)), groups=groups)
+
+
+def study_page(title: str, lead: str, claims: Sequence[Claim], sections: Sequence[Section]) -> str:
+    """A paper's claims beside our measurements, then the evidence."""
+    return _render(
+        "study.html",
+        title=title,
+        lead=lead,
+        claims=claims,
+        tally=Counter(claim.status for claim in claims),
+        sections=[(section, [_block(block) for block in section.blocks]) for section in sections],
+    )
+
+
+def _episode_facts(episode: Episode) -> Iterator[tuple[str, str, str]]:
+    """Each as a label, a figure and a note."""
+    ringed = np.isfinite(episode["ringed_at"])
+    yield f"Targets {episode.achieved}", f"{ringed.sum():,} of {len(ringed):,}", f"by {counted(episode.boats, 'boat')}"
+    yield "Duration", f"{number(episode.time[-1])} s", f"of {number(episode.settings['time_limit_s'])} s allowed"
+    touched = int(episode["contact"].any(axis=0).sum())
+    yield "Contact", counted(touched, "boat") if touched else "None", "any contact is a failure"
+    if episode.breach_m is not None:
+        nearest = np.linalg.norm(episode["target_position"], axis=-1).min()
+        yield "Nearest to the asset", f"{number(nearest)} m", f"a breach is within {number(episode.breach_m)} m"
+    speeds = target_speeds(episode)
+    if np.isfinite(speeds).any():
+        yield "Measured target speed", f"{number(np.nanmean(speeds))} m/s", f"at most {number(np.nanmax(speeds))} m/s"
+    commands = episode["filtered"][:-1][episode["boat_active"][:-1]]
+    if commands.size:
+        yield "Safety filter stepped in", percent(commands.mean()), f"of {counted(commands.size, 'command')}"
+
+
+def _training_facts(columns: Mapping[str, np.ndarray]) -> Iterator[tuple[str, str, str]]:
+    last = {name: values[np.isfinite(values)][-1] for name, values in columns.items() if np.isfinite(values).any()}
+    for name in ("success", "time_s"):
+        if name in last:
+            metric = comparison.METRICS[name]
+            yield metric.title, metric.amount(last[name]), "as last logged"
+    if "steps" in last:
+        yield "Steps", number(last["steps"]), "summed over worlds"
+        if last.get("seconds"):
+            yield "Time trained", f"{number(last['seconds'])} s", f"{number(last['steps'] / last['seconds'])} steps/s"
+
+
+def _learning_curve(name: str, title: str, steps: np.ndarray, values: np.ndarray) -> dict[str, Any]:
+    metric = comparison.METRICS.get(name, comparison.Metric(title))
+    is_share = metric.unit == "%"
+    line = plots.line(metric.title, steps, 100 * values if is_share else values, palette.colour(0))
+    return plots.plot(metric.title, metric.unit, "Steps", [line], limits=(0, 100) if is_share else None)
+
+
+def _block(block: Chart | Table | Replay) -> dict[str, Any]:
+    if isinstance(block, Replay):
+        return {"caption": block.caption, "replay": replay(Episode(block.log))}
+    if isinstance(block, Table):
+        rows = [[wording.cell(value) for value in row] for row in block.rows]
+        return {"caption": block.caption, "header": block.header, "rows": rows}
+    from seacordon.report import figures  # matplotlib takes longer to import than the other pages take to make
+
+    return {"caption": block.caption, "svg": base64.b64encode(figures.svg(block.figure)).decode()}
+
+
+def _asset(name: str) -> str:
+    return (resources.files("seacordon.report") / "templates" / name).read_text(encoding="utf-8")
+
+
+@functools.cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(_asset),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(asset=_asset, palette=palette, wording=wording)
+    return environment
+
+
+def _render(template: str, **values: Any) -> str:
+    return _templates().get_template(template).render(values)

@@ -1,0 +1,103 @@
+"""What the replay player (templates/player.js) is given for one episode."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from seacordon.report import palette, plots
+from seacordon.report.episode import Episode, Event, events
+from seacordon.report.plots import packed
+from seacordon.report.series import plotted_boats, time_series
+
+MAX_POSITIONS = 200_000  # frames times vessels; about 4 MB of page
+MAX_EVENTS = 300
+
+
+def replay(episode: Episode) -> dict[str, Any]:
+    """The player's `scene` and `plots`, and what the page writes around them."""
+    everything = events(episode)
+    listed = sorted(everything[:MAX_EVENTS], key=lambda event: event.row)
+    rows = _frames(episode, listed)
+    boats = plotted_boats(episode)
+    notes = []
+    if len(rows) < len(episode.time):
+        notes.append(f"The replay keeps {len(rows):,} of the log's {len(episode.time):,} rows and glides between them.")
+    if len(boats) < episode.boats:
+        notes.append(f"The plots show {len(boats)} of the {episode.boats:,} boats: the teams that finished last.")
+    if len(listed) < len(everything):
+        notes.append(f"The {len(listed)} gravest of {len(everything):,} events are listed.")
+    return {
+        "episode": episode,
+        "scene": _scene(episode, rows, listed),
+        "plots": list(_plots(episode, boats)),
+        "boats": boats.tolist(),
+        "notes": notes,
+    }
+
+
+def _frames(episode: Episode, listed: list[Event]) -> np.ndarray:
+    """The rows to keep: an even spread, and those of the grave events, so that a ring is seen as it was judged."""
+    limit = min(plots.MAX_POINTS, max(2, MAX_POSITIONS // (episode.boats + episode.targets)))
+    if len(episode.time) <= limit:
+        return np.arange(len(episode.time))
+    grave = np.array([event.row for event in listed if event.kind != "reassigned"], int)
+    grave = grave[plots.thinned(len(grave), limit // 3)]
+    return np.union1d(plots.thinned(len(episode.time), limit - len(grave)), grave)
+
+
+def _scene(episode: Episode, rows: np.ndarray, listed: list[Event]) -> dict[str, Any]:
+    state = episode["boat_state"]
+    # The bits are FLAG's in chart.js.
+    flags = ~episode["boat_active"] * 1 + episode["filtered"] * 2 + (episode["boat_stage"] == 1) * 4
+    scene = {
+        "boatCount": episode.boats,
+        "targetCount": episode.targets,
+        "time": packed(episode.time[rows], "<f8"),
+        "boats": packed(state[rows, :, :3]),
+        "teams": packed(episode["assignment"][rows], "<i2"),
+        "flags": packed(flags[rows], "u1"),
+        "hulls": packed(episode["hull_size"]),
+        "targets": packed(episode["target_position"][rows]),
+        "ringedAt": [None if np.isnan(when) else episode.time[episode.row_at(when)] for when in episode["ringed_at"]],
+        "obstacles": episode["obstacles"].tolist(),
+        "band": episode.band,
+        "breach": episode.breach_m,
+        "achieved": episode.achieved,
+        "events": [
+            {
+                "time": episode.time[event.row],
+                "kind": event.kind,
+                "text": event.text,
+                "places": [] if event.kind == "reassigned" else state[event.row, list(event.boats), :2].tolist(),
+            }
+            for event in listed
+        ],
+    }
+    for name in ("movers", "prediction"):
+        if name in episode and episode[name].size:
+            scene[name] = packed(episode[name][rows])
+    if "weather" in episode and episode["weather"][:, 2:].any():
+        scene["weather"] = episode["weather"].astype(float).round(2).tolist()
+    if episode["boat_wind"].any() or episode["boat_current"].any():
+        felt = np.concatenate([episode["boat_wind"][rows], episode["boat_current"][rows]], axis=-1)
+        scene["felt"] = packed(felt.mean(axis=1))
+    return scene
+
+
+def _plots(episode: Episode, boats: np.ndarray) -> Iterator[dict[str, Any]]:
+    rows = plots.thinned(len(episode.time))
+    time, teams = episode.time[rows], episode["assignment"][rows]
+    served = np.unique(teams[:, boats])
+    for series in time_series(episode).values():
+        lines = [
+            plots.line(f"Boat {boat + 1}", time, series.values[rows, boat], palette.NO_TEAM, boat=boat)
+            | {"teams": packed(teams[:, boat], "<i2")}
+            for boat in boats.tolist()
+        ]
+        if series.targets is not None:
+            lines += [
+                plots.line(f"Target {target + 1}", time, series.targets[rows, target], palette.INK, dashed=True)
+                for target in served[served >= 0][: len(boats)]
+            ]
+        yield plots.plot(series.title, series.unit, "s", lines, band=series.band, period=series.period)

@@ -1,0 +1,89 @@
+"""An episode's time series, computed once for the pages and the figures."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from seacordon.report.episode import Episode
+
+MAX_LINES = 12
+
+
+@dataclass(frozen=True)
+class Series:
+    """One quantity for every boat: `values` is (row, boat), and NaN where it does not apply."""
+
+    title: str
+    unit: str
+    values: np.ndarray
+    band: tuple[float, float] | None = None  # what the goal asks for
+    targets: np.ndarray | None = None  # the same quantity for the targets, (row, target)
+    period: float | None = None  # where the values wrap round
+
+
+def time_series(episode: Episode) -> dict[str, Series]:
+    """The series named range, gap (for a ring goal only), speed, heading, thrust and moment."""
+    teams, state = episode["assignment"], episode["boat_state"]
+    own_target = np.take_along_axis(episode["target_position"], np.maximum(teams, 0)[..., None], axis=1)
+    east, north = np.moveaxis(state[..., :2] - own_target, -1, 0)
+    inputs = episode["boat_input"].astype(float)
+    inputs[-1] = np.nan  # no step follows the last row
+    found = {
+        "range": Series("Range to own target", "m", np.where(teams < 0, np.nan, np.hypot(east, north)), episode.band)
+    }
+    if episode.goal["kind"] == "ring":
+        found["gap"] = _gap_series(episode, np.degrees(np.arctan2(north, east)))
+    return found | {
+        "speed": Series("Speed over ground", "m/s", _ground_speeds(episode), targets=target_speeds(episode)),
+        "heading": Series("Compass heading", "°", (90 - np.degrees(state[..., 2])) % 360, period=360),
+        "thrust": Series("Thrust", "N", inputs[..., 0]),
+        "moment": Series("Yaw moment", "N m", inputs[..., 1]),
+    }
+
+
+def target_speeds(episode: Episode) -> np.ndarray:
+    """Each target's speed over the step that follows each row [m/s]; NaN once it is ringed, and in the last row."""
+    moves = np.linalg.norm(np.diff(episode["target_position"], axis=0), axis=-1)
+    speeds = np.concatenate([moves / np.diff(episode.time)[:, None], np.full((1, episode.targets), np.nan)])
+    stopped = episode.time[:, None] >= episode["ringed_at"] - episode.settings["step_s"] / 2
+    return np.where(stopped, np.nan, speeds)
+
+
+def plotted_boats(episode: Episode) -> np.ndarray:
+    """The boats that get a line: all of a small fleet, else the teams of the targets ringed last or never."""
+    if episode.boats <= MAX_LINES:
+        return np.arange(episode.boats)
+    ringed_at = np.nan_to_num(episode["ringed_at"], nan=episode.time[-1] + 1)
+    teams = [
+        np.flatnonzero(episode["assignment"][episode.row_at(ringed_at[target])] == target)
+        for target in np.argsort(-ringed_at, kind="stable")
+    ]
+    in_order = dict.fromkeys(np.concatenate([*teams, np.arange(episode.boats)]).tolist())
+    return np.sort(list(in_order)[:MAX_LINES])
+
+
+def _ground_speeds(episode: Episode) -> np.ndarray:
+    heading, surge, sway = np.moveaxis(episode["boat_state"][..., 2:5], -1, 0)
+    east, north = np.moveaxis(episode["boat_current"], -1, 0)
+    cos, sin = np.cos(heading), np.sin(heading)
+    return np.hypot(surge * cos - sway * sin + east, surge * sin + sway * cos + north)
+
+
+def _gap_series(episode: Episode, bearings: np.ndarray) -> Series:
+    """How far each boat's gap to the next teammate anticlockwise is from 360/K, or its team's sum of those."""
+    rows, boats = np.nonzero(episode["assignment"] >= 0)
+    ring = rows * episode.targets + episode["assignment"][rows, boats]  # one number for each team in each row
+    order = np.argsort(ring * 720.0 + bearings[rows, boats])
+    rows, boats, ring = rows[order], boats[order], ring[order]
+    bearing = bearings[rows, boats].astype(float)
+    sizes = np.bincount(ring)
+    size, first = sizes[ring], (np.cumsum(sizes) - sizes)[ring]
+    following = first + (np.arange(len(ring)) - first + 1) % size
+    error = np.where(size > 1, (bearing[following] - bearing) % 360 - 360 / size, np.nan)
+    values = np.full(bearings.shape, np.nan)
+    tolerance = episode.goal["gap_tolerance_deg"]
+    if episode.goal["gap_rule"] == "sum":
+        values[rows, boats] = np.bincount(ring, np.abs(error))[ring]
+        return Series("Ring gap errors, summed", "°", values, (0.0, tolerance))
+    values[rows, boats] = error
+    return Series("Ring gap error", "°", values, (-tolerance, tolerance))

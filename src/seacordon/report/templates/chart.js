@@ -1,0 +1,317 @@
+// Draws one moment of an episode as seen from above. Positions are in metres, x east and y north.
+
+const FLAG = { lost: 1, filtered: 2, ringing: 4 };
+const SEA = { water: "#f2f7fa", grid: "#e1eaf0", wind: "#8a96a1", current: "#2c9fb5", filter: "#f0e442" };
+const TURN = 2 * Math.PI;
+const CHI_SQUARE_95 = 5.991; // two degrees of freedom
+const TRAIL_SEGMENTS = 30000; // drawn per picture; the trails of a large fleet are shorter
+const LEAST_HULL_PX = 14;
+
+class Chart {
+  constructor(canvas, scene) {
+    Object.assign(this, { canvas, scene });
+    this.camera = { x: 0, y: 0, scale: 1 }; // the centre, and pixels per metre
+    this.layers = {};
+    this.picked = null;
+  }
+
+  seek(time) {
+    const times = this.scene.time;
+    this.time = time;
+    this.frame = indexAt(times, time + 1e-6);
+    this.next = Math.min(this.frame + 1, times.length - 1);
+    this.blend = this.next > this.frame ? (time - times[this.frame]) / (times[this.next] - times[this.frame]) : 0;
+  }
+
+  /** One item's `width` numbers from a (frame, item, width) array, between the frames around the present. */
+  sample(array, item, width) {
+    const stride = array.length / this.scene.time.length;
+    const [from, to] = [this.frame * stride + item * width, this.next * stride + item * width];
+    return Array.from({ length: width }, (_, i) => array[from + i] + this.blend * (array[to + i] - array[from + i]));
+  }
+
+  boat(index) {
+    const { boats, teams, flags, boatCount } = this.scene;
+    const [x, y] = this.sample(boats, index, 3);
+    const [from, to] = [this.frame, this.next].map((frame) => boats[(frame * boatCount + index) * 3 + 2]);
+    const heading = from + this.blend * Math.atan2(Math.sin(to - from), Math.cos(to - from));
+    const at = this.frame * boatCount + index;
+    return { index, x, y, heading, team: teams[at], flags: flags[at] };
+  }
+
+  target(index) {
+    const [x, y] = this.sample(this.scene.targets, index, 2);
+    return { index, x, y, ringed: this.time + 1e-6 >= (this.scene.ringedAt[index] ?? Infinity) };
+  }
+
+  get boats() {
+    return Array.from({ length: this.scene.boatCount }, (_, index) => this.boat(index));
+  }
+
+  get targets() {
+    return Array.from({ length: this.scene.targetCount }, (_, index) => this.target(index));
+  }
+
+  toPixels(x, y) {
+    const { camera } = this;
+    return [this.width / 2 + (x - camera.x) * camera.scale, this.height / 2 - (y - camera.y) * camera.scale];
+  }
+
+  draw() {
+    [this.width, this.height] = [this.canvas.clientWidth, this.canvas.clientHeight];
+    this.context = freshContext(this.canvas);
+    const { scene, layers, boats, targets } = this;
+    this.drawWater();
+    if (layers.weather) this.drawWeather();
+    this.drawHazards();
+    for (const target of targets) this.drawBand(target);
+    if (layers.trails) this.drawTrails(boats, targets);
+    if (layers.prediction) for (const target of targets) this.drawPrediction(target);
+    for (const boat of boats) this.drawTether(boat, targets[boat.team]);
+    for (const target of targets) this.drawTarget(target);
+    for (const boat of boats) this.drawBoat(boat);
+    for (const event of scene.events) if (event.kind === "contact" && event.time <= this.time + 1e-6) this.drawContact(event);
+    if (layers.labels) this.drawLabels(boats, targets);
+    this.drawScaleBar();
+    this.drawStatus(targets);
+  }
+
+  /** Fills and strokes the path that `trace` makes. */
+  paint(trace, { fill, stroke, width = 1, dash = [], alpha = 1 }) {
+    const { context } = this;
+    context.beginPath();
+    trace(context);
+    context.globalAlpha = alpha;
+    if (fill) {
+      context.fillStyle = fill;
+      context.fill("evenodd");
+    }
+    if (stroke) {
+      Object.assign(context, { strokeStyle: stroke, lineWidth: width });
+      context.setLineDash(dash);
+      context.stroke();
+    }
+    context.globalAlpha = 1;
+  }
+
+  disc(x, y, radiusPx, style) {
+    this.paint((path) => path.arc(...this.toPixels(x, y), radiusPx, 0, TURN), style);
+  }
+
+  /** A polyline through points in pixels. */
+  line(points, style) {
+    this.paint((path) => points.forEach((point) => path.lineTo(...point)), style);
+  }
+
+  text(words, x, y, { colour = PALETTE.muted, align = "left", font = "11px" } = {}) {
+    const { context } = this;
+    context.setLineDash([]);
+    Object.assign(context, { font: `${font} ${FONT}`, textAlign: align, textBaseline: "middle" });
+    Object.assign(context, { fillStyle: colour, strokeStyle: SEA.water, lineWidth: 3 });
+    context.strokeText(words, x, y);
+    context.fillText(words, x, y);
+  }
+
+  get gridStep() {
+    return roundStep(55 / this.camera.scale);
+  }
+
+  drawWater() {
+    const { context, camera, width, height } = this;
+    const [halfX, halfY] = [width / 2 / camera.scale, height / 2 / camera.scale];
+    context.fillStyle = SEA.water;
+    context.fillRect(0, 0, width, height);
+    context.fillStyle = SEA.grid;
+    for (const x of multiples(this.gridStep, camera.x - halfX, camera.x + halfX)) {
+      context.fillRect(Math.round(this.toPixels(x, 0)[0]), 0, 1, height);
+    }
+    for (const y of multiples(this.gridStep, camera.y - halfY, camera.y + halfY)) {
+      context.fillRect(0, Math.round(this.toPixels(0, y)[1]), width, 1);
+    }
+  }
+
+  /** Each field's arrows are scaled to its own strongest sample. */
+  drawWeather() {
+    const { weather } = this.scene;
+    const spacing = Math.abs(weather[1]?.[0] - weather[0][0]) || Math.abs(weather[1]?.[1] - weather[0][1]) || Infinity;
+    const longest = clamp(0.45 * spacing * this.camera.scale, 6, 26);
+    for (const [column, stroke] of [[2, SEA.wind], [4, SEA.current]]) {
+      const strongest = Math.max(...weather.map((sample) => Math.hypot(sample[column], sample[column + 1])));
+      if (!strongest) continue;
+      const arrows = (path) => {
+        for (const sample of weather) {
+          const [x, y] = this.toPixels(sample[0], sample[1]);
+          const [dx, dy] = [(sample[column] / strongest) * longest, (-sample[column + 1] / strongest) * longest];
+          path.moveTo(x, y);
+          path.lineTo(x + dx, y + dy);
+          path.moveTo(x + 0.72 * dx - 0.15 * dy, y + 0.72 * dy + 0.15 * dx);
+          path.lineTo(x + dx, y + dy);
+          path.lineTo(x + 0.72 * dx + 0.15 * dy, y + 0.72 * dy - 0.15 * dx);
+        }
+      };
+      this.paint(arrows, { stroke, alpha: 0.55 });
+    }
+  }
+
+  drawHazards() {
+    const { obstacles, movers, breach, time } = this.scene;
+    const { scale } = this.camera;
+    const moving = Array.from({ length: movers ? movers.length / time.length / 3 : 0 }, (_, i) => this.sample(movers, i, 3));
+    for (const [x, y, radius] of obstacles) this.disc(x, y, Math.max(radius * scale, 2), { fill: PALETTE.obstacle });
+    for (const [x, y, radius] of moving) {
+      this.disc(x, y, Math.max(radius * scale, 2), { fill: PALETTE.obstacle, stroke: PALETTE.muted, dash: [3, 2] });
+    }
+    if (breach !== null) {
+      this.disc(0, 0, Math.max(breach * scale, 5), { fill: `${PALETTE.alarm}22`, stroke: PALETTE.alarm });
+      this.disc(0, 0, 2, { fill: PALETTE.alarm });
+    }
+  }
+
+  drawBand({ index, x, y, ringed }) {
+    const [px, py] = this.toPixels(x, y);
+    const colour = teamColour(index);
+    const circles = (path) => {
+      for (const range of this.scene.band) {
+        path.moveTo(px + range * this.camera.scale, py);
+        path.arc(px, py, range * this.camera.scale, 0, TURN);
+      }
+    };
+    this.paint(circles, { fill: colour + (ringed ? "38" : "14"), stroke: colour + (ringed ? "cc" : "66"), dash: ringed ? [] : [3, 3] });
+  }
+
+  drawTrails(boats, targets) {
+    const { scene, frame } = this;
+    const first = Math.max(0, frame - Math.ceil(TRAIL_SEGMENTS / (scene.boatCount + scene.targetCount)));
+    const track = (array, count, width, vessel) => {
+      const points = [];
+      for (let row = first; row <= frame; row++) {
+        const at = (row * count + vessel.index) * width;
+        points.push(this.toPixels(array[at], array[at + 1]));
+      }
+      return [...points, this.toPixels(vessel.x, vessel.y)];
+    };
+    for (const boat of boats) {
+      const points = track(scene.boats, scene.boatCount, 3, boat);
+      const teamAt = (i) => scene.teams[(first + i) * scene.boatCount + boat.index];
+      const alpha = this.picked === null ? 0.6 : boat.index === this.picked ? 1 : 0.15;
+      for (let start = 0, end = 1; end < points.length; end++) {
+        if (end < points.length - 1 && teamAt(end) === teamAt(start)) continue;
+        this.line(points.slice(start, end + 1), { stroke: teamColour(teamAt(start)), width: 1.4, alpha });
+        start = end;
+      }
+    }
+    for (const target of targets) {
+      this.line(track(scene.targets, scene.targetCount, 2, target), { stroke: PALETTE.ink, dash: [4, 3], alpha: 0.7 });
+    }
+  }
+
+  drawPrediction(target) {
+    const [x, y, xx, xy, yy] = this.sample(this.scene.prediction, target.index, 5);
+    if (target.ringed || !Number.isFinite(x + y + xx + xy + yy)) return;
+    const spread = Math.hypot((xx - yy) / 2, xy);
+    const radii = [spread, -spread].map((part) => Math.sqrt(CHI_SQUARE_95 * Math.max((xx + yy) / 2 + part, 0)) * this.camera.scale);
+    const colour = teamColour(target.index);
+    const ellipse = (path) => path.ellipse(...this.toPixels(x, y), ...radii, -Math.atan2(2 * xy, xx - yy) / 2, 0, TURN);
+    this.line([this.toPixels(target.x, target.y), this.toPixels(x, y)], { stroke: colour, dash: [1, 3] });
+    this.paint(ellipse, { fill: `${colour}10`, stroke: PALETTE.ink, dash: [3, 2], alpha: 0.7 });
+    this.disc(x, y, 2, { fill: colour });
+  }
+
+  drawTether(boat, target) {
+    if (!target || (boat.flags & (FLAG.ringing | FLAG.lost)) !== FLAG.ringing) return;
+    this.line([this.toPixels(boat.x, boat.y), this.toPixels(target.x, target.y)], { stroke: teamColour(boat.team), width: 0.8, alpha: 0.7 });
+  }
+
+  /** Markers shrink where a whole ring covers only a few pixels, so that a large fleet stays legible. */
+  get markerSize() {
+    return clamp((this.scene.band[1] * this.camera.scale) / 18, this.scene.boatCount > 30 ? 0.35 : 0.7, 1);
+  }
+
+  drawTarget({ index, x, y }) {
+    const [px, py] = this.toPixels(x, y);
+    const size = 6.5 * this.markerSize;
+    const corners = [[0, -1], [1, 0], [0, 1], [-1, 0], [0, -1]].map(([dx, dy]) => [px + dx * size, py + dy * size]);
+    this.line(corners, { fill: PALETTE.ink, stroke: teamColour(index), width: 1.5 * this.markerSize });
+  }
+
+  drawBoat({ index, x, y, heading, team, flags }) {
+    const [px, py] = this.toPixels(x, y);
+    const [length, beam] = [0, 1].map((i) => this.scene.hulls[2 * index + i] * this.camera.scale);
+    const least = LEAST_HULL_PX * this.markerSize;
+    // An arrowhead is a marker; a hull with a square stern is to scale.
+    const [along, across, side] =
+      length < least
+        ? [least, 0.7 * least, [[0.55, 0], [-0.45, 0.5], [-0.22, 0]]]
+        : [length, beam, [[0.5, 0], [0.38, 0.26], [0.22, 0.43], [0, 0.5], [-0.5, 0.44], [-0.5, 0]]];
+    const [cos, sin] = [Math.cos(heading), Math.sin(heading)];
+    const outline = [...side, ...side.map(([a, b]) => [a, -b]).reverse()].map(([a, b]) => [
+      px + a * along * cos - b * across * sin,
+      py - a * along * sin - b * across * cos,
+    ]);
+    if (flags & FLAG.filtered) this.disc(x, y, 0.8 * along, { fill: SEA.filter, alpha: 0.75 });
+    if (index === this.picked) this.disc(x, y, 0.8 * along + 3, { stroke: PALETTE.ink, width: 1.5 });
+    const lost = flags & FLAG.lost;
+    this.line(outline, { fill: lost ? "#fff" : teamColour(team), stroke: lost ? PALETTE.muted : "#fff", width: lost ? 1.2 : 0.7 * this.markerSize });
+  }
+
+  drawContact({ places }) {
+    for (const place of places) {
+      const [x, y] = this.toPixels(...place);
+      for (const slope of [5, -5]) this.line([[x - 5, y - slope], [x + 5, y + slope]], { stroke: PALETTE.alarm, width: 2 });
+    }
+  }
+
+  /** Labels go to targets first, and one that would cover another is left out. */
+  drawLabels(boats, targets) {
+    const { scale } = this.camera;
+    const taken = [];
+    const place = (words, x, y, style) => {
+      const outside = x < 0 || y < 0 || x > this.width || y > this.height;
+      if (outside || taken.some(([a, b]) => Math.abs(a - x) < 16 && Math.abs(b - y) < 11)) return;
+      taken.push([x, y]);
+      this.text(words, x, y, { align: "center", ...style });
+    };
+    const ringPx = this.scene.band[1] * scale;
+    if (ringPx < 6 && targets.length > 12) return;
+    for (const { index, x, y } of targets) {
+      const [px, py] = this.toPixels(x, y);
+      place(`T${index + 1}`, px, py - (ringPx > 30 ? 15 : ringPx + 14), { colour: PALETTE.ink, font: "600 11px" });
+    }
+    if (ringPx < 20 && boats.length > 12) return;
+    for (const { index, x, y, team, flags } of boats) {
+      const [px, py] = this.toPixels(x, y);
+      const away = team < 0 ? 0 : Math.atan2(y - targets[team].y, x - targets[team].x);
+      const reach = 8 + Math.max(this.scene.hulls[2 * index] * scale, LEAST_HULL_PX) / 2;
+      place(`${index + 1}${flags & FLAG.lost ? " lost" : ""}`, px + reach * Math.cos(away), py - reach * Math.sin(away));
+    }
+  }
+
+  drawScaleBar() {
+    const [left, y, step] = [14, this.height - 14, this.gridStep];
+    const right = left + step * this.camera.scale;
+    this.line([[left, y - 4], [left, y], [right, y], [right, y - 4]], { stroke: PALETTE.ink });
+    this.text(step < 1000 ? `${label(step)} m` : `${label(step / 1000)} km`, (left + right) / 2, y - 10, { align: "center" });
+    this.text("N \u2191", this.width - 12, y, { align: "right" });
+  }
+
+  drawStatus(targets) {
+    const { achieved, felt, events } = this.scene;
+    const count = targets.filter((target) => target.ringed).length;
+    this.text(`${count} of ${targets.length} ${achieved}`, 14, 20, { colour: PALETTE.ink, font: "600 13px" });
+    const lines = [];
+    if (felt) {
+      const [windEast, windNorth, currentEast, currentNorth] = this.sample(felt, 0, 4);
+      const flow = (name, way, east, north) => {
+        const bearing = String(Math.round((Math.atan2(east, north) * 360) / TURN + 360) % 360).padStart(3, "0");
+        if (east || north) lines.push([`${name} ${Math.hypot(east, north).toFixed(1)} m/s ${way} ${bearing}\u00b0`]);
+      };
+      flow("Wind", "from", -windEast, -windNorth);
+      flow("Current", "towards", currentEast, currentNorth);
+    }
+    const recent = (event) => event.time <= this.time + 1e-6 && this.time - event.time < 0.06 * this.scene.time.at(-1);
+    for (const { kind, text } of events.filter(recent).slice(-3)) {
+      lines.push([text, { colour: kind === "contact" || kind === "breach" ? PALETTE.alarm : PALETTE.ink }]);
+    }
+    lines.forEach(([words, style], i) => this.text(words, 14, 38 + 15 * i, style));
+  }
+}

@@ -1,0 +1,46 @@
+"""Numbers and settings as people read them."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+
+def number(value: float, signed: bool = False) -> str:
+    """About three significant digits, with thousands separated and a true minus sign."""
+    if not math.isfinite(value):
+        return "unknown"
+    decimals = min(max(2 - math.floor(math.log10(abs(value))), 0), 6) if value else 0
+    text = f"{abs(value):,.{decimals}f}"
+    text = text.rstrip("0").rstrip(".") if decimals else text
+    if text == "0":
+        return text
+    return f"\N{MINUS SIGN}{text}" if value < 0 else f"+{text}" if signed else text
+
+
+def percent(share: float) -> str:
+    """A share as a percentage that never rounds up to 100%."""
+    return "99.9%" if 0.999 < share < 1 else f"{number(100 * share)}%"
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 boat" and "1,000 boats"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def cell(value: object) -> str:
+    """A table's cell: a float rounded, None or NaN as a dash, and the rest as it is."""
+    if isinstance(value, float | np.floating):
+        return number(float(value)) if math.isfinite(value) else cell(None)
+    return "\N{EN DASH}" if value is None else str(value)
+
+
+def flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Nested settings as dotted keys, as `--set` takes them, with their values. Unset ones are left out."""
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from flattened(value, f"{prefix}{key}.")
+        elif value is not None:
+            yield f"{prefix}{key}", value if isinstance(value, str) else json.dumps(value, default=str)
