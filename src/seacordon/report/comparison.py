@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -38,11 +38,11 @@ class Metric:
 
     def interval(self, estimate: Estimate, of_change: bool = False) -> str:
         write = self.change if of_change else self.amount
-        return f"{write(estimate['low']).split()[0].rstrip('%')} to {write(estimate['high'])}"
+        return _span(write(estimate["low"]), write(estimate["high"]))
 
 
 METRICS = {
-    "success": Metric("Success", "%", "Every target ringed in time, with no contact and no breach"),
+    "success": Metric("Success", "%", "All ringed in time, with no contact or breach"),
     "time_s": Metric("Time to success", "s", "Median over the successes"),
     "contact": Metric("Contact", "%", "Episodes with any"),
     "breach": Metric("Breach", "%", "Episodes in which an intruder reached the guarded zone"),
@@ -51,7 +51,7 @@ METRICS = {
     "distance_m": Metric("Distance sailed", "m"),
     "crbaa": Metric("Collision rate between boats", "%", "CRBAA"),
     "crbao": Metric("Collision rate with obstacles", "%", "CRBAO"),
-    "filtered": Metric("Safety filter stepped in", "%", "Share of the boats' commands that it changed"),
+    "filtered": Metric("Safety filter stepped in", "%", "Share of commands that it changed"),
     "target_speed_m_s": Metric("Target speed", "m/s", "As measured until ringed"),
 }
 # The metrics that the opening words compare, each with what a lower and a higher value mean.
@@ -79,33 +79,44 @@ def findings(controllers: Controllers, episodes: int) -> Iterator[dict[str, Any]
 
 
 def _differences(difference: Mapping[str, Estimate], first: str) -> Iterator[str]:
-    clear, unclear = [], []
+    clear, unclear, same = [], [], []
     for key, (lower, higher) in _COMPARED.items():
         if not _is_estimate(difference.get(key)):
             continue
         metric, estimate = METRICS[key], difference[key]
-        interval = metric.interval(estimate, of_change=True)
-        if _is_clear(estimate):
+        if _is_significant(estimate):
             phrase = higher if estimate["value"] > 0 else lower
+            low, high = sorted((estimate["low"], estimate["high"]), key=abs)
+            interval = _span(metric.change(low, signed=False), metric.change(high, signed=False))
             clear.append(f"{phrase.format(metric.change(estimate['value'], signed=False))} ({interval})")
+        elif estimate["low"] == estimate["high"] == 0:
+            same.append(metric.title.lower())
         else:
-            unclear.append(f"{metric.title.lower()} ({interval})")
+            unclear.append(f"{metric.title.lower()} ({metric.interval(estimate, of_change=True)})")
     if clear:
         yield f"Against {first} on the same episodes, it {_listed(clear, 'and')}."
     if unclear:
         yield f"It cannot be told from {first} in {_listed(unclear, 'or')}: zero is within the interval."
+    if same:
+        yield f"It is level with {first} in {_listed(same, 'and')}."
+
+
+def _span(low: str, high: str) -> str:
+    """Two amounts as a range, with the unit written once."""
+    return f"{low.split()[0].rstrip('%')} to {high}"
 
 
 def _listed(phrases: list[str], conjunction: str) -> str:
     return f" {conjunction} ".join(filter(None, [", ".join(phrases[:-1]), phrases[-1]]))
 
 
-def _is_estimate(entry: Any) -> bool:
+def _is_estimate(entry: Any) -> TypeGuard[Estimate]:
     return isinstance(entry, Mapping) and entry.get("value") is not None and {"low", "high"} <= entry.keys()
 
 
-def _is_clear(difference: Estimate) -> bool:
-    return (difference["low"] or 0) > 0 or (difference["high"] or 0) < 0
+def _is_significant(difference: Estimate) -> bool:
+    low, high = difference["low"], difference["high"]
+    return low is not None and high is not None and (low > 0 or high < 0)
 
 
 def panels(controllers: Controllers) -> Iterator[dict[str, Any]]:
@@ -132,7 +143,7 @@ def panels(controllers: Controllers) -> Iterator[dict[str, Any]]:
                 row["difference"] = {
                     "value": metric.change(difference["value"]),
                     "interval": metric.interval(difference, of_change=True),
-                    "clear": _is_clear(difference),
+                    "significant": _is_significant(difference),
                 }
             rows.append(row)
         yield {"metric": metric, "rows": rows, "axis": (metric.amount(low), metric.amount(high)) if high > low else ()}

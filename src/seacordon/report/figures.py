@@ -14,6 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Annulus, Circle, Patch
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import EngFormatter, MaxNLocator
 from numpy.typing import ArrayLike
 
@@ -26,7 +27,7 @@ STYLE: dict[Any, Any] = {
     "axes.edgecolor": palette.NO_TEAM,
     "axes.grid": True,
     "axes.labelcolor": palette.MUTED,
-    "axes.prop_cycle": matplotlib.cycler(color=palette.COLOURS),
+    "axes.prop_cycle": cycler(color=palette.COLOURS),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlelocation": "left",

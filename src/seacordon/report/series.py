@@ -35,7 +35,7 @@ def time_series(episode: Episode) -> dict[str, Series]:
         found["gap"] = _gap_series(episode, np.degrees(np.arctan2(north, east)))
     return found | {
         "speed": Series("Speed over ground", "m/s", _ground_speeds(episode), targets=target_speeds(episode)),
-        "heading": Series("Compass heading", "°", (90 - np.degrees(state[..., 2])) % 360, period=360),
+        "heading": Series("Compass heading", "degrees", (90 - np.degrees(state[..., 2])) % 360, period=360),
         "thrust": Series("Thrust", "N", inputs[..., 0]),
         "moment": Series("Yaw moment", "N m", inputs[..., 1]),
     }
@@ -84,6 +84,6 @@ def _gap_series(episode: Episode, bearings: np.ndarray) -> Series:
     tolerance = episode.goal["gap_tolerance_deg"]
     if episode.goal["gap_rule"] == "sum":
         values[rows, boats] = np.bincount(ring, np.abs(error))[ring]
-        return Series("Ring gap errors, summed", "°", values, (0.0, tolerance))
+        return Series("Ring gap errors, summed", "degrees", values, (0.0, tolerance))
     values[rows, boats] = error
-    return Series("Ring gap error", "°", values, (-tolerance, tolerance))
+    return Series("Ring gap error", "degrees", values, (-tolerance, tolerance))

@@ -22,7 +22,7 @@ def number(value: float, signed: bool = False) -> str:
 
 def percent(share: float) -> str:
     """A share as a percentage that never rounds up to 100%."""
-    return "99.9%" if 0.999 < share < 1 else f"{number(100 * share)}%"
+    return f"{min(100 * share, 99.99):.2f}%" if 0.9991 < share < 1 else f"{number(100 * share)}%"
 
 
 def counted(count: int, noun: str) -> str:

@@ -134,8 +134,8 @@ class Chart {
   drawWeather() {
     const { weather } = this.scene;
     const spacing = Math.abs(weather[1]?.[0] - weather[0][0]) || Math.abs(weather[1]?.[1] - weather[0][1]) || Infinity;
-    const longest = clamp(0.45 * spacing * this.camera.scale, 6, 26);
-    for (const [column, stroke] of [[2, SEA.wind], [4, SEA.current]]) {
+    const room = clamp(0.5 * spacing * this.camera.scale, 6, 26);
+    for (const [column, stroke, longest] of [[2, SEA.wind, room], [4, SEA.current, 0.6 * room]]) {
       const strongest = Math.max(...weather.map((sample) => Math.hypot(sample[column], sample[column + 1])));
       if (!strongest) continue;
       const arrows = (path) => {
@@ -280,7 +280,8 @@ class Chart {
     if (ringPx < 20 && boats.length > 12) return;
     for (const { index, x, y, team, flags } of boats) {
       const [px, py] = this.toPixels(x, y);
-      const away = team < 0 ? 0 : Math.atan2(y - targets[team].y, x - targets[team].x);
+      const near = targets[team] && Math.hypot(y - targets[team].y, x - targets[team].x) < 2 * this.scene.band[1];
+      const away = near ? Math.atan2(y - targets[team].y, x - targets[team].x) : 0;
       const reach = 8 + Math.max(this.scene.hulls[2 * index] * scale, LEAST_HULL_PX) / 2;
       place(`${index + 1}${flags & FLAG.lost ? " lost" : ""}`, px + reach * Math.cos(away), py - reach * Math.sin(away));
     }

@@ -56,7 +56,7 @@ function indexAt(sorted, value) {
 function label(value) {
   const size = Math.abs(value);
   const notation = size >= 1e4 ? "compact" : size > 0 && size < 1e-3 ? "scientific" : "standard";
-  return (value || 0).toLocaleString("en", { notation, maximumSignificantDigits: 4 }).replace("-", "\u2212");
+  return (value || 0).toLocaleString("en", { notation, maximumSignificantDigits: 4 }).replace("E", "e").replaceAll("-", "\u2212");
 }
 
 function extent(arrays) {
@@ -78,7 +78,9 @@ class Plot {
     this.picked = null;
     const { lines, band, limits, period } = this.spec;
     this.xRange = extent([[0], ...lines.map((line) => line.x)]);
-    this.yRange = limits ?? (period ? [0, period] : extent([band ?? [], ...lines.map((line) => line.y)]));
+    const [low, high] = extent([this.compact ? [0] : [], band ?? [], ...lines.map((line) => line.y)]);
+    const room = 0.04 * (high - low);
+    this.yRange = limits ?? (period ? [0, period] : [low && low - room, high + room]);
     const point = (event) => {
       const { left, right } = this.box;
       const x = this.xRange[0] + clamp((event.offsetX - left) / (right - left), 0, 1) * (this.xRange[1] - this.xRange[0]);
@@ -93,14 +95,15 @@ class Plot {
 
   get box() {
     const { clientWidth, clientHeight } = this.canvas;
-    return { left: this.compact ? 34 : 48, right: clientWidth - 12, top: 6, bottom: clientHeight - (this.compact ? 17 : 36) };
+    return { left: this.compact ? 38 : 48, right: clientWidth - 12, top: 6, bottom: clientHeight - (this.compact ? 17 : 36) };
   }
 
   /** The functions from x and from y to pixels. */
   scales() {
     const { left, right, top, bottom } = this.box;
-    const [[x0, x1], [y0, y1]] = [this.xRange, this.yRange];
-    return [(x) => left + ((x - x0) / (x1 - x0)) * (right - left), (y) => bottom - ((y - y0) / (y1 - y0)) * (bottom - top)];
+    const warp = (y) => (this.spec.band ? Math.sign(y) * Math.sqrt(Math.abs(y)) : y);
+    const [[x0, x1], [y0, y1]] = [this.xRange, this.yRange.map(warp)];
+    return [(x) => left + ((x - x0) / (x1 - x0)) * (right - left), (y) => bottom - ((warp(y) - y0) / (y1 - y0)) * (bottom - top)];
   }
 
   draw() {
@@ -122,7 +125,10 @@ class Plot {
     }
     context.textAlign = "right";
     context.textBaseline = "middle";
-    for (const y of period ? [0, period / 2, period] : ticks(this.yRange, this.compact ? 4.5 : 6)) {
+    const labelled = [];
+    for (const y of period ? [0, period / 2, period] : ticks(this.yRange, this.compact ? 5 : 7).reverse()) {
+      if (labelled.some((other) => Math.abs(toY(other) - toY(y)) < 12)) continue;
+      labelled.push(y);
       context.fillStyle = PALETTE.rule;
       context.fillRect(left, Math.round(toY(y)), right - left, 1);
       context.fillStyle = PALETTE.muted;
