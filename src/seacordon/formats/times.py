@@ -1,0 +1,98 @@
+"""Times as people and loggers write them, turned into UTC."""
+
+import re
+import warnings
+from collections.abc import Callable
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from seacordon.errors import InputError
+
+DateOrder = Literal["day-first", "month-first"]
+
+UNIT = "datetime64[ms]"
+_UNIX_1990, _UNIX_2100 = 631_152_000, 4_102_444_800
+_YEAR_FIRST = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d{8}[T ]\d{4}|20\d{12}$"
+_NUMBER = r"\d+(?:\.\d+)?(?:[eE]\+?\d+)?$"
+_YEAR_LAST = r"\d\d?(?:[-/.]\d\d?[-/.]\d{4}|[/.]\d\d?[/.]\d\d\b)"
+_MONTH_NAME = r".*(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\d\d"
+
+
+def as_utc(time: Any) -> np.ndarray:
+    """ISO 8601 text, datetimes or datetime64 values as datetime64. A time without a zone is UTC."""
+    values = np.asarray(time)
+    if values.dtype.kind == "M":
+        return values.astype(UNIT)
+    result = _parse(pd.Series(values.ravel().astype(str)), "ISO8601")
+    if np.isnat(result).any():
+        raise InputError(f"{str(values.ravel()[np.isnat(result)][0])!r} is not a time like 2024-01-31T12:00:00Z.")
+    return result.reshape(values.shape)
+
+
+def iso(time: np.datetime64) -> str:
+    """To the second, like 2024-01-31T12:00:00Z."""
+    return f"{np.datetime_as_string(time, 's')}Z"
+
+
+def from_unix(number: np.ndarray) -> np.ndarray:
+    """Seconds, ms, µs or ns since 1970, whichever gives a date from 1990 to 2100; otherwise NaT."""
+    milliseconds = np.full(number.shape, np.nan)
+    for per_second in (1, 1e3, 1e6, 1e9):
+        fits = (number >= _UNIX_1990 * per_second) & (number < _UNIX_2100 * per_second)
+        milliseconds[fits] = np.round(number[fits] * (1e3 / per_second))
+    return milliseconds.astype(UNIT)
+
+
+def parse_times(text: pd.Series, order: DateOrder | None = None, usual: DateOrder | None = None) -> np.ndarray:
+    """Read a column of times; NaT where a value has no full date.
+
+    `order` is the user's word on dates like 01/06/2018. Without it the values decide, then the layout's `usual` order.
+    """
+    codes, unique = pd.factorize(text.fillna(""))
+    text = pd.Series(unique).str.strip()
+    result = np.full(len(text), np.datetime64("NaT"), UNIT)
+
+    readers: list[tuple[str, Callable[[pd.Series], np.ndarray]]] = [
+        (_YEAR_FIRST, lambda found: _parse(found, "ISO8601")),
+        (_YEAR_LAST, lambda found: _parse_year_last(found, order, usual)),
+        (_NUMBER, lambda found: from_unix(found.to_numpy(float))),
+        (f"{_YEAR_FIRST}|{_MONTH_NAME}", lambda found: _parse(found, "mixed")),
+    ]
+    for pattern, read in readers:
+        unread = text[np.isnat(result)]
+        if len(found := unread[unread.str.match(pattern)]):
+            result[found.index] = read(found)
+    return result[codes]
+
+
+def _parse_year_last(text: pd.Series, order: DateOrder | None, usual: DateOrder | None) -> np.ndarray:
+    starts = text.str[:5].unique()
+    first, second = np.array([re.findall(r"\d+", start)[:2] for start in starts], int).T
+    if order is None:
+        if first.max() > 12 and second.max() > 12:
+            raise InputError("some dates have the day first and others the month. Write them all like 2024-01-31.")
+        if second.max() > 12:
+            order = "month-first"
+        elif first.max() > 12 or (first == second).all() or "." in starts[0]:
+            order = "day-first"
+        elif (order := usual) is None:
+            raise InputError(
+                f"{text.iloc[0]!r} could have the day or the month first. "
+                "Say which, with --dates day-first or --dates month-first."
+            )
+    day_first = order == "day-first"
+    if (second if day_first else first).max() > 12:
+        raise InputError(f"the dates cannot be {order}: there is no month {(second if day_first else first).max()}.")
+    result = _parse(text, "%d/%m/%Y %H:%M:%S" if day_first else "%m/%d/%Y %H:%M:%S")
+    unread = np.isnat(result)
+    result[unread] = _parse(text[unread], "mixed", day_first)
+    return result
+
+
+def _parse(text: pd.Series, layout: str, day_first: bool = False) -> np.ndarray:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)
+        parsed = pd.to_datetime(text, format=layout, dayfirst=day_first, utc=True, errors="coerce")
+    return parsed.dt.tz_localize(None).to_numpy(UNIT, copy=True)
