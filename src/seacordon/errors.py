@@ -8,9 +8,14 @@ class InputError(ValueError):
     """Bad input. The command line prints the message and exits with status 2."""
 
 
-def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
+class DivergedError(RuntimeError):
+    """A loss or a reward stopped being finite. The last checkpoint is still good."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str], *, listing: bool = True) -> InputError:
     """The error for a name that is not among `known`, with the nearest one that is."""
     names = sorted(known)
     nearest = difflib.get_close_matches(name.lower(), names, n=1, cutoff=0.5)
     hint = f"Did you mean {nearest[0]!r}? " if nearest else ""
-    return InputError(f"unknown {kind} {name!r}. {hint}Choose from: {', '.join(names)}.")
+    choices = f"Choose from: {', '.join(names)}." if listing else ""
+    return InputError(f"unknown {kind} {name!r}. {hint}{choices}".strip())

@@ -1,0 +1,3 @@
+from seacordon.cli.app import main
+
+main()

@@ -1,0 +1,32 @@
+"""The command line."""
+
+import sys
+
+import typer
+
+from seacordon.cli import episodes, inspect, scenarios, training
+from seacordon.errors import DivergedError, InputError
+
+app = typer.Typer(
+    help="Teams of small boats surround moving vessels without touching them.\n\nStart with: seacordon run encircle-6v2",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    episodes.run,
+    episodes.evaluate,
+    training.train,
+    scenarios.scenarios,
+    inspect.inspect,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="seacordon")
+    except (InputError, OSError, DivergedError) as error:
+        print(f"seacordon: {error}", file=sys.stderr)
+        sys.exit(1 if isinstance(error, DivergedError) else 2)

@@ -1,0 +1,121 @@
+"""The `run` and `evaluate` commands."""
+
+import contextlib
+import itertools
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from seacordon.cli.options import CONTROLLER_HELP, JsonOption, ScenarioArgument, SeedOption, SetOption
+
+FAILURES_SHOWN = 5
+
+
+def run(
+    scenario: ScenarioArgument,
+    controller: Annotated[str, typer.Option(help=CONTROLLER_HELP)] = "learned",
+    seed: SeedOption = 0,
+    episode: Annotated[int, typer.Option(help="Which of the seed's episodes, as `evaluate` numbers them.")] = 0,
+    out: Annotated[Path | None, typer.Option(help="A new or empty folder. By default, a new one under runs/.")] = None,
+    overrides: SetOption = None,
+) -> None:
+    """Play one episode and write its replay page.
+
+    \b
+    Examples:
+      seacordon run encircle-6v2
+      seacordon run guard-6v2 --controller slots --set targets.speed_m_s=2
+    """
+    from seacordon.episodes.log import save_log, tracks_csv
+    from seacordon.report.pages import run_page
+    from seacordon.storage import claim, write_atomic
+    from seacordon.studies import evaluate as studies
+
+    with claim(out or _new_folder(scenario), "run") as folder:
+        played = studies.run(scenario, controller, seed=seed, episode=episode, overrides=overrides)
+        save_log(folder / "episodes.npz", played.log)
+        write_atomic(folder / "tracks.csv", tracks_csv(played.log))
+        write_atomic(folder / "report.html", run_page(played.log))
+    print(f"{'Success' if played.success else 'Failure'}. {played.verdict}\nReplay: {folder / 'report.html'}")
+
+
+def evaluate(
+    scenario: ScenarioArgument,
+    controller: Annotated[
+        list[str] | None, typer.Option(help=CONTROLLER_HELP + " Repeatable.", show_default="learned")
+    ] = None,
+    episodes: Annotated[int, typer.Option(help="Every controller plays the same ones.")] = 1000,
+    seed: SeedOption = 0,
+    log: Annotated[Path | None, typer.Option(metavar="FILE.npz", help="Keep every row of every episode.")] = None,
+    out: Annotated[Path | None, typer.Option(help="A new or empty folder for report.html and evaluation.json.")] = None,
+    as_json: JsonOption = False,
+    overrides: SetOption = None,
+) -> None:
+    """Score controllers on many paired episodes, with 95% intervals.
+
+    \b
+    Examples:
+      seacordon evaluate encircle-6v2 --controller learned --controller slots
+      seacordon evaluate guard-6v2 --episodes 200 --json
+    """
+    from seacordon.episodes.log import save_log
+    from seacordon.report.results import evaluation_html
+    from seacordon.storage import check_new_file, claim, write_atomic
+    from seacordon.studies import evaluate as studies
+
+    with claim(out, "evaluate") if out else contextlib.nullcontext():
+        if log:
+            check_new_file(log)
+        result = studies.evaluate(
+            scenario, controller or ["learned"], episodes, seed, overrides=overrides, log=log is not None, progress=True
+        )
+        if log and result.log:
+            save_log(log, result.log)
+        if out:
+            write_atomic(out / "evaluation.json", result.to_json() + "\n")
+            write_atomic(out / "report.html", evaluation_html(result))
+    print(
+        result.to_json()
+        if as_json
+        else _as_text(result.summary) + (f"\n\nReport: {out / 'report.html'}" if out else "")
+    )
+
+
+def _new_folder(scenario: str) -> Path:
+    stem = re.sub(r"[^\w.-]", "_", Path(scenario).stem)
+    return next(path for number in itertools.count(1) if not (path := Path("runs") / f"{stem}-{number:03}").exists())
+
+
+_LINES = (
+    ("success", "success", ".1%"),
+    ("contact", "contact", ".1%"),
+    ("breach", "breach", ".1%"),
+    ("time_s", "median time, s", ".1f"),
+    ("standoff_m", "stand-off, m", ".1f"),
+    ("distance_m", "sailed, m", ".0f"),
+    ("filtered", "filter stepped in", ".2%"),
+    ("target_speed_m_s", "target speed, m/s", ".2f"),
+)
+
+
+def _as_text(summary: dict[str, Any]) -> str:
+    def shown(estimate: dict[str, Any], style: str) -> str:
+        interval = "" if estimate["low"] is None else f" ({estimate['low']:{style}} to {estimate['high']:{style}})"
+        return f"{estimate['value']:{style}}{interval}"
+
+    first = next(iter(summary["controllers"]))
+    lines = [f"{summary['scenario']}: {summary['episodes']} episodes of seed {summary['seed']}, with 95% intervals"]
+    for name, found in summary["controllers"].items():
+        lines += ["", name]
+        for key, label, style in _LINES:
+            if found[key] is not None:
+                paired = found.get("difference", {}).get(key)
+                against = f"{shown(paired, '+' + style)} against {first}" if paired else ""
+                lines.append(f"  {label:18} {shown(found[key], style):30} {against}".rstrip())
+        for failure in found["failures"][:FAILURES_SHOWN]:
+            lines += [f"  Episode {failure['episode']}: {failure['verdict']}", f"    {failure['command']}"]
+        if len(found["failures"]) > FAILURES_SHOWN:
+            lines.append("  More failures are listed by --json and --out.")
+    return "\n".join(lines)

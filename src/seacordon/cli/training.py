@@ -1,0 +1,53 @@
+"""The `train` command."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from seacordon.cli.options import ScenarioArgument, SeedOption, SetOption
+
+
+def train(
+    scenario: ScenarioArgument,
+    out: Annotated[Path, typer.Option(help="The training folder. Afterwards it is a controller.", show_default=False)],
+    method: Annotated[str, typer.Option(help="ppo, masac or two-stage.")] = "ppo",
+    steps: Annotated[
+        int | None, typer.Option(help="Control steps, summed over worlds.", show_default="the method's")
+    ] = None,
+    seed: SeedOption = 0,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Continue from the checkpoint in --out, if there is one.")
+    ] = False,
+    overrides: SetOption = None,
+) -> None:
+    """Train a policy from nothing. Ctrl-C saves; --resume continues exactly.
+
+    \b
+    Examples:
+      seacordon train encircle-6v2 --out runs/mine
+      seacordon train encircle-6v2 --out runs/mine --resume --steps 3000000
+      seacordon train guard-6v2 --set train.ppo.learning_rate=1e-3 --out runs/guard
+    """
+    from seacordon.learning.folder import read_rows
+    from seacordon.report.pages import training_page
+    from seacordon.storage import write_atomic
+    from seacordon.studies import train as studies
+
+    try:
+        done = studies.train(
+            scenario, method, out=out, steps=steps, seed=seed, resume=resume, overrides=overrides, progress=True
+        )
+    except KeyboardInterrupt:
+        print(f"Stopped, and saved in {out}. Repeat the command with --resume to continue.", file=sys.stderr)
+        raise
+    write_atomic(out / "report.html", training_page(done.settings, done.metrics))
+    steps_done, seconds = done.metrics["steps"][-1], done.metrics["seconds"][-1]
+    print(
+        f"Trained for {steps_done:,.0f} steps in {seconds:.0f} s. While exploring: {studies.recent_success(read_rows(out))}."
+    )
+    print(
+        f"Curves: {out / 'report.html'}\nScore it: seacordon evaluate {shlex.join([scenario, '--controller', str(out)])}"
+    )

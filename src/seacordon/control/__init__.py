@@ -1,0 +1,1 @@
+"""From a picture to thrust and moment, and how targets move."""

@@ -1,0 +1,118 @@
+"""Which boat goes for which target."""
+
+import abc
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from seacordon.sensing.picture import Overview
+from seacordon.world.geometry import Number, count, least, some, total
+from seacordon.world.neighbours import SMALL_FLEET, numbered, rows
+
+BARRED = 1e6  # the cost of a pairing that must not be made, m
+LEAVING_A_RING = 2e4  # the cost of taking a boat from a finished ring, so that only a short team does it, m
+
+
+class AbstractAssignment(eqx.Module):
+    @abc.abstractmethod
+    def assign(self, overview: Overview, current: Array, changed: Array) -> Array:
+        """Each boat's target or -1, `[boat, world]`.
+
+        `changed` marks the worlds that have just begun, or where a boat was lost or a target came or was ringed.
+        """
+
+
+def threat(overview: Overview, speed_weight: Number, top_speed: Number) -> Array:
+    """Eq 2 of the interception paper, for an asset at the origin [1/m]."""
+    return (1 + speed_weight * overview.target_velocity.length() / top_speed) / overview.target_position.length()
+
+
+def rank(values: Array, among: Array) -> Array:
+    """How many of those `among` have a smaller value; ties go by index."""
+    order = numbered(len(values))
+    smaller = (values[:, None] < values) | ((values[:, None] == values) & (order[:, None] < order))
+    return count(smaller & among[:, None])
+
+
+class MinimumDistance(AbstractAssignment):
+    """Eq 5-6 of the encirclement paper: the least total distance that gives every target a full team.
+
+    With too few boats the worst threats are served first. Boats stay by a target that they have ringed unless another
+    is short of boats.
+    """
+
+    saving_m: Number  # a change must save this much, since near-ties are common
+    speed_weight: Number
+    top_speed: Number
+    team: int = eqx.field(static=True)
+    largest_team: int = eqx.field(static=True)
+    every_step: bool = eqx.field(static=True)
+
+    def assign(self, overview: Overview, current: Array, changed: Array) -> Array:
+        if self.every_step:
+            return self._improve(overview, current, changed)
+        return jax.lax.cond(
+            changed.any(),
+            lambda: jnp.where(changed, self._improve(overview, current, changed), current),
+            lambda: current,
+        )
+
+    def _improve(self, overview: Overview, current: Array, changed: Array) -> Array:
+        boats, targets = len(current), len(overview.ringed)
+        holding = rows(overview.ringed, current) & (current >= 0) & overview.working
+        distance = (overview.target_position[:, None] - overview.boat_position).length()
+        staying = holding & (numbered(targets)[:, None] == current)
+        cost = jnp.where(overview.at_large[:, None], distance + LEAVING_A_RING * holding, BARRED)
+        cost = jnp.where(staying, 0.0, cost)  # [target, boat, world]
+
+        queue = rank(-threat(overview, self.speed_weight, self.top_speed), overview.at_large)
+        need = jnp.clip(count(overview.working) - self.team * queue, 0, self.team) * overview.at_large
+        if boats > SMALL_FLEET:  # spares are shared out evenly, which bounds a team's size
+            spare = count(overview.working & ~holding) - total(need)
+            share = jnp.ceil((spare - queue) / jnp.maximum(count(overview.at_large), 1))
+            need += jnp.clip(share, 0, self.largest_team - self.team) * overview.at_large
+            best = _fill_slots(cost, jnp.where(holding, current, -1), need, overview.working, self.largest_team)
+        elif targets == 2:
+            best = _split_in_two(cost, need, overview.working)
+        else:
+            best = jnp.argmin(cost, axis=0)
+            if targets > 1:
+                best = _fill_slots(cost - least(cost), best, need, overview.working, self.team)
+
+        def cost_of(choice: Array) -> Array:
+            return total(jnp.where(numbered(targets)[:, None] == choice, cost, 0.0))
+
+        best = jnp.where(overview.working & (cost_of(best) < BARRED), best, -1)
+        worth_it = total(cost_of(current) - cost_of(best)) > self.saving_m
+        return jnp.where(changed | worth_it, best, current)
+
+
+def _split_in_two(cost: Array, need: Array, working: Array) -> Array:
+    """With two targets, the optimum is a cut in the boats sorted by which they prefer."""
+    preference = cost[0] - cost[1]
+    first_team = jnp.clip(count(working & (preference < 0)), need[0], count(working) - need[1])
+    return jnp.where(rank(preference, working) < first_team, 0, 1)
+
+
+def _fill_slots(cost: Array, otherwise: Array, need: Array, working: Array, slots_each: int) -> Array:
+    """The cheapest boat for each needed slot, by the Hungarian method. The other boats take `otherwise`."""
+    from optax.assignment import hungarian_algorithm  # slow to import, and most scenarios never get here
+
+    targets, boats = cost.shape[:2]
+    slots = min(boats, targets * slots_each)
+
+    def fill(cost: Array, otherwise: Array, need: Array, working: Array) -> Array:
+        owner = jnp.searchsorted(jnp.cumsum(need), jnp.arange(slots), side="right", method="compare_all")
+        real = owner < targets
+        prices = jnp.where(real[:, None], jnp.where(working, cost[jnp.minimum(owner, targets - 1)], BARRED), 0.0)
+        slot, boat = hungarian_algorithm(prices)
+        return otherwise.at[boat].set(jnp.where(real[slot], owner[slot], otherwise[boat]))
+
+    return jax.vmap(fill, -1, -1)(cost, otherwise, need, working)
+
+
+def upheaval(before: Overview, after: Overview) -> Array:
+    """The worlds where a boat was lost, or a target came or was ringed."""
+    return some(before.working != after.working) | some(before.at_large != after.at_large)

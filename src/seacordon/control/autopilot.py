@@ -1,0 +1,89 @@
+"""From a wanted velocity to thrust and moment, with gains derived from the hull."""
+
+import equinox as eqx
+import jax.numpy as jnp
+from jax import Array
+
+from seacordon.world.geometry import Number, Vec
+from seacordon.world.hull import Hull, Inputs, Motion
+
+
+class Trim(eqx.Module):
+    """The last step, kept to estimate the sideways load."""
+
+    momentum: Vec  # that the boat would now have, had nothing outside pushed it
+    started: Array
+
+
+def munk_gain(hull: Hull) -> Array:
+    """The Munk moment is this times p² sin 2β, for momentum p at an angle β to the bow [1/kg]."""
+    return jnp.maximum(hull.mass_v - hull.mass_u, 1e-6) / (2 * hull.mass_u * hull.mass_v)
+
+
+def momentum_of(hull: Hull, motion: Motion) -> Vec:
+    """In the body frame."""
+    return Vec(hull.mass_u * motion.u, hull.mass_v * motion.v)
+
+
+class Autopilot(eqx.Module):
+    """Points the bow along the force that would bring the boat's momentum to the wanted one.
+
+    A hull with little sway damping slides like a hovercraft, and at speed its Munk moment beats its rudder once the
+    bow is a few degrees off its momentum. So the bow is kept within the angle that the rudder can hold, and the Munk
+    moment expected over the coming step is cancelled.
+    """
+
+    response: Number = 0.72  # how quickly momentum errors are removed, 1/s
+    authority: Number = 0.58  # the share of the rudder that may go to holding the bow off the momentum
+    turn_gain: Number = 0.65  # the share of a heading error removed in one step
+    turn_damping: Number = 0.82
+    foresight: Number = 0.66  # how far into the step the Munk moment is taken
+    aim: Number = 8.0  # thrust falls with this power of the cosine of the pointing error
+
+    def start(self, shape: tuple[int, ...]) -> Trim:
+        return Trim(Vec.zeros(shape), jnp.zeros(shape, bool))
+
+    def surge_gain(self, hull: Hull) -> Number:
+        """Force per unit of commanded speed [N s/m]."""
+        return self.response * hull.mass_u + hull.damping_u
+
+    def slides(self, hull: Hull) -> Array:
+        """The share of sideways momentum that outlasts the response time, and so has to be steered away."""
+        return jnp.exp(-hull.damping_v / (hull.mass_v * self.response))
+
+    def steer(self, trim: Trim, hull: Hull, step_s: Number, own: Motion, wanted: Vec) -> Inputs:
+        """`wanted` is a velocity through the water [m/s]."""
+        momentum, slides = momentum_of(hull, own), self.slides(hull)
+        size = momentum.length()
+        force = (
+            wanted.in_frame(own.heading) * self.surge_gain(hull) - Vec(momentum.x, slides * momentum.y) * self.response
+        )
+
+        # The bow may leave the momentum only as far as the rudder can hold it.
+        held = self.authority * hull.max_moment / (munk_gain(hull) * size**2 * slides)
+        limit = Vec(jnp.sqrt(jnp.maximum(1 - held**2, 1e-6)), held).angle() / 2
+        slip, off = momentum.angle(), force.in_frame(momentum).angle()
+        too_fast = (held < 1) & (momentum.x > jnp.abs(momentum.y))
+        error = jnp.where(too_fast, slip + jnp.clip(off, -limit, limit), force.angle())
+
+        along = jnp.maximum(force.x / force.length(), 0.0)
+        thrust = jnp.clip(force.x * (along + 1e-6) ** self.aim, 0.0, hull.max_thrust)
+
+        push = (momentum.from_frame(own.heading) - trim.momentum).in_frame(own.heading).y * trim.started / step_s
+        turning = push * slides * too_fast / size  # how fast the sideways load swings the momentum
+        ahead = self.foresight * step_s
+        v = own.v + slides * ahead * (push - momentum.x * own.r) / hull.mass_v
+        u = own.u + slides * ahead * (thrust + momentum.y * own.r - hull.damping_u * own.u) / hull.mass_u
+        munk = (hull.mass_v - hull.mass_u) * u * v
+
+        # Choose the yaw rate wanted at the end of the step, then the moment that reaches it.
+        decay = jnp.exp(-hull.damping_r * step_s / hull.mass_r)
+        rate = turning + self.turn_gain * error / step_s
+        moment = munk + hull.damping_r * (rate + self.turn_damping * decay * (rate - own.r) / (1 - decay))
+        return hull.limit(Inputs(thrust, moment))
+
+    def remember(self, hull: Hull, step_s: Number, own: Motion, inputs: Inputs) -> Trim:
+        own_force = Vec(inputs.thrust - hull.damping_u * own.u, -hull.damping_v * own.v)
+        mid_step = (own.heading + own.heading.left() * (own.r * step_s / 2)).unit()
+        expected = momentum_of(hull, own).from_frame(own.heading) + own_force.from_frame(mid_step) * step_s
+        return Trim(expected, jnp.ones_like(own.u, bool))

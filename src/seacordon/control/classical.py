@@ -1,0 +1,63 @@
+"""Guidance without learning: pursuit and slots."""
+
+import jax.numpy as jnp
+
+from seacordon.control.guidance import AbstractGuidance
+from seacordon.sensing.picture import Picture
+from seacordon.world.geometry import Number, Vec, most, speed_along
+
+
+class Pursuit(AbstractGuidance):
+    """Close to the ring's radius and stay there, with no thought for teammates."""
+
+    gain: Number = 0.2  # 1/s
+
+    def act(self, memory: None, picture: Picture) -> tuple[None, Vec]:
+        offset = picture.target.position - picture.own.position
+        closing = offset.unit() * (self.gain * (offset.length() - picture.setup.goal.radius))
+        return None, (picture.target.velocity + closing) * picture.target.known
+
+
+class Slots(AbstractGuidance):
+    """Each boat makes for its place on the even ring nearest to the team, leading the target and passing clear of it.
+
+    Lengths are in ring radii and speeds in cruise speeds, so that one tuning serves hulls of a kind.
+    """
+
+    gain: Number = 1.35  # closing speed per radius to go, close in
+    approach: Number = 0.68  # closing speed one radius out; it grows with the square root of the distance
+    speed: Number = 1.0
+    passing: Number = 0.82  # the nearest that the way to a slot passes the target
+    widening: Number = 0.13  # the ring aimed at grows by this share of the way still to go
+    waiting: Number = 0.15  # a boat hangs back by this share of its lead on the last teammate
+    lead: Number = 1.0  # the share of the target's velocity that is matched
+
+    def act(self, memory: None, picture: Picture) -> tuple[None, Vec]:
+        formation, target = picture.formation(), picture.target
+        radius, cruise = picture.setup.goal.radius, picture.setup.hull.cruise_speed
+        turn = formation.turn_to_even()
+        bearing = Vec.at_angle(turn).from_frame(formation.outward)
+        own = formation.outward * formation.range
+
+        # Boats with slots on the near side would otherwise arrive first, and drive the target on.
+        last = most(jnp.where(formation.present, formation.mate_offset.length(), 0.0))
+        near_side = jnp.maximum(jnp.cos(turn), 0.0)
+        to_go = (bearing * radius - own).length()
+        waiting = self.waiting * near_side * jnp.maximum(last - radius, 0.0) * ~picture.target_ringed
+        way = bearing * (radius + self.widening * to_go * (1 - near_side) + waiting) - own
+
+        # Steer no nearer to the target than along the tangent of the passing circle.
+        inward = -formation.outward
+        sine = jnp.minimum(self.passing * radius / formation.range, 1.0)
+        tangent = Vec(jnp.sqrt(1 - sine**2 + 1e-6), -jnp.sign(turn) * sine)
+        straight = way.unit().in_frame(inward)
+        cuts = (straight.x > tangent.x) & (way.length() > formation.range * tangent.x)
+        direction = Vec(jnp.where(cuts, tangent.x, straight.x), jnp.where(cuts, tangent.y, straight.y)).from_frame(
+            inward
+        )
+
+        distance = way.length() / radius
+        carried = target.velocity * self.lead
+        closing = cruise * jnp.minimum(self.gain * distance, self.approach * jnp.sqrt(distance))
+        closing = jnp.minimum(closing, speed_along(direction, carried, self.speed * cruise))
+        return None, (carried + direction * closing) * target.known

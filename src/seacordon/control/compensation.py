@@ -1,0 +1,41 @@
+"""Allowing for wind and current by calculation."""
+
+import jax.numpy as jnp
+
+from seacordon.control.autopilot import Autopilot
+from seacordon.control.guidance import Command
+from seacordon.control.helm import AbstractCompensator
+from seacordon.sensing.picture import Picture
+from seacordon.world.geometry import Vec, speed_along, wrap
+from seacordon.world.hull import Inputs
+
+
+def drift(picture: Picture, heading: Vec, autopilot: Autopilot) -> Vec:
+    """The velocity that current and wind add to what the autopilot is asked for, on this heading [m/s]."""
+    hull = picture.setup.hull
+    load, gain = hull.wind_load(picture.wind, heading), autopilot.surge_gain(hull)
+    sideways = hull.damping_v + autopilot.slides(hull) ** 2 * gain  # a sliding hull holds its course by thrust
+    return picture.current + Vec(load.surge / gain, load.sway / sideways).from_frame(heading)
+
+
+def through_water(picture: Picture, wanted: Vec, autopilot: Autopilot) -> Vec:
+    """What to ask of the autopilot to make good `wanted`, or its course at least: Eq 22 of the interception paper."""
+    course, asked = wanted.unit(), wanted
+    for _ in range(3):  # leeway depends on the heading
+        carried = drift(picture, asked.unit(), autopilot)
+        speed = jnp.minimum(wanted.length(), speed_along(course, -carried, picture.setup.hull.cruise_speed))
+        asked = course * speed - carried
+    return asked
+
+
+class CrabAngle(AbstractCompensator):
+    """Heads up into the drift. Direct inputs get the moment that would turn the bow by the same angle."""
+
+    def __call__(self, picture: Picture, command: Command, autopilot: Autopilot) -> Command:
+        if isinstance(command, Vec):
+            return through_water(picture, command, autopilot)
+        hull, heading = picture.setup.hull, picture.own.heading
+        angle = wrap(through_water(picture, heading * hull.cruise_speed, autopilot).in_frame(heading).angle())
+        return Inputs(
+            command.thrust, command.moment + hull.damping_r * autopilot.turn_gain * angle / picture.setup.step_s
+        )

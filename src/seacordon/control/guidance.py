@@ -1,0 +1,30 @@
+"""The interface of guidance: from a boat's picture to its command."""
+
+import abc
+from typing import Any
+
+import equinox as eqx
+from jax import Array
+
+from seacordon.sensing.picture import Picture, Setup
+from seacordon.world.geometry import Vec
+from seacordon.world.hull import Inputs
+from seacordon.world.noise import Stream
+
+Command = Vec | Inputs  # a velocity over ground [m/s], or thrust and moment
+RING_STAGE_RADII = 2.5
+
+
+class AbstractGuidance(eqx.Module):
+    """Written for one boat. Every array of the memory ends in the axes of `key`, which are those of the picture."""
+
+    def init(self, key: Stream, setup: Setup) -> Any:
+        return None
+
+    @abc.abstractmethod
+    def act(self, memory: Any, picture: Picture) -> tuple[Any, Command]: ...
+
+    def is_ringing(self, memory: Any, picture: Picture) -> Array:
+        """The boat's stage, for the replay: forming the ring, or still on its way."""
+        distance = (picture.target.position - picture.own.position).length()
+        return picture.target.known & (distance < RING_STAGE_RADII * picture.setup.goal.radius)

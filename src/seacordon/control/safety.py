@@ -1,0 +1,67 @@
+"""A safety filter: control barriers on a boat's command."""
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from seacordon.control.autopilot import momentum_of, munk_gain
+from seacordon.sensing.picture import Picture
+from seacordon.world.geometry import Number, Vec, most, share_of_least, total, vec_total
+from seacordon.world.hull import Inputs
+
+PROJECTIONS = 4
+
+
+class SafetyFilter(eqx.Module):
+    """Changes a velocity as little as it can so that the boat could still stop short of every hazard.
+
+    For a hazard at clearance c and closing at speed s, the barrier is h = c - margin - T s - s²/(2a). The delay T is
+    the time to swing the bow round plus, above the momentum at which the hull answers its rudder, the time to coast
+    down to it. Each barrier bounds the command by a half-plane, and the command is projected on the worst in turn.
+    """
+
+    margin: Number = 2.5  # in the boat's own radii
+    margin_growth: Number = 0.5  # more of them for each second of coasting
+    swing: Number = 1.2  # delay, in times needed for a half turn
+    coasting: Number = 1.25  # the share of the coasting time that counts
+    braking: Number = 0.35  # the share of full thrust that is counted on
+    urgency: Number = 1.15  # how much harder to brake once the barrier is crossed
+    swerve: Number = 0.5  # the share of the speed taken away that is turned into going round
+
+    def __call__(self, picture: Picture, wanted: Vec) -> tuple[Vec, Array]:
+        """The safe velocity, and whether it differs from the wanted one."""
+        hull, hazards = picture.setup.hull, picture.hazards
+        clearance, away = picture.clearances()
+        answering = jnp.sqrt(hull.max_moment / munk_gain(hull))
+        excess = jnp.maximum(momentum_of(hull, picture.own).length() / answering, 1.0)
+        coast_s = hull.mass_u / hull.damping_u * jnp.log(excess)
+        half_turn_s = jnp.pi * hull.damping_r / hull.max_moment
+        drift_s = jnp.minimum(half_turn_s, hull.mass_u / hull.damping_u)  # a well-damped hull stops without turning
+        delay = self.swing * (drift_s + picture.setup.step_s) + self.coasting * coast_s + hazards.age
+        braking = self.braking * hull.max_thrust / hull.mass_u
+
+        room = clearance - picture.setup.radius * (self.margin + self.margin_growth * coast_s)
+        allowed = 2 * room / (delay + jnp.sqrt(delay**2 + 2 * jnp.maximum(room, 0.0) / braking))
+        closing = -away.dot(picture.velocity() - hazards.velocity)
+        floor = away.dot(hazards.velocity) - allowed + self.urgency * jnp.maximum(closing - allowed, 0.0)
+        floor = jnp.where(hazards.known, jnp.minimum(floor, hull.cruise_speed), -1e3)  # away · command >= floor
+
+        def project(attempt: Array, command: Vec) -> Vec:
+            shortfall = floor - away.dot(command)
+            worst = share_of_least(-shortfall, shortfall > 0)
+            normal, needed = vec_total(away * worst), total(shortfall * worst)
+            side = jnp.where(normal.cross(wanted) >= 0, 1.0, -1.0)
+            round_it = total(worst * ~picture.hazard_is_boat) * side * self.swerve * (attempt == 0)
+            return (command + (normal + normal.left() * round_it) * needed).capped(fastest)
+
+        fastest = jnp.maximum(wanted.length(), hull.cruise_speed)
+        return jax.lax.fori_loop(0, PROJECTIONS, project, wanted), most(floor - away.dot(wanted)) > 0
+
+
+def implied_velocity(picture: Picture, inputs: Inputs, seconds: Number) -> Vec:
+    """Where held inputs would take the boat's velocity, so that they can be filtered as one."""
+    hull, own = picture.setup.hull, picture.own
+    settled = inputs.thrust / hull.damping_u
+    change = (settled - own.u) * (1 - jnp.exp(-seconds * hull.damping_u / hull.mass_u))
+    return picture.velocity() + own.heading * change

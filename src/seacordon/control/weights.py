@@ -1,0 +1,38 @@
+"""Trained policies on disk."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from seacordon.control.policy import AbstractPolicy, FeedForwardPolicy
+from seacordon.control.tensors import load_tensors, read_header, save_tensors
+from seacordon.errors import InputError
+
+FORMAT = 1
+POLICY_FILE = "policy.safetensors"
+SHIPPED = Path(__file__).parent / "shipped"
+KINDS: dict[str, type[AbstractPolicy]] = {"feed-forward": FeedForwardPolicy}
+
+
+def save_policy(path: Path, policy: AbstractPolicy, stages: Mapping[str, Any], made_by: Mapping[str, Any]) -> None:
+    """`stages` are the `[control]` settings that the policy comes with; `made_by` says how it was trained."""
+    kind = next(name for name, cls in KINDS.items() if type(policy) is cls)
+    header = {"policy": kind, "design": policy.design(), "stages": stages, "made_by": made_by}
+    save_tensors(path, "weights", FORMAT, header, policy)
+
+
+def load_policy(path: Path) -> tuple[AbstractPolicy, dict[str, Any]]:
+    """The policy and its stages."""
+    header = read_header(path, "weights", FORMAT)
+    try:
+        cls, stages = KINDS[header["policy"]], dict(header["stages"])
+        like = jax.eval_shape(lambda: cls.new(jax.random.key(0), **header["design"]))
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} holds a policy or features that this release does not know: {error}") from None
+    policy = load_tensors(path, like)
+    if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(policy)):
+        raise InputError(f"{path} holds weights that are not finite")
+    return policy, stages

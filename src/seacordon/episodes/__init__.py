@@ -1,0 +1,1 @@
+"""The closed loop, played in batches, and what is measured on it."""

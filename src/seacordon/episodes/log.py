@@ -1,0 +1,137 @@
+"""The episode log: every row of some episodes as NumPy arrays, and its files."""
+
+import csv
+import io
+import json
+import shlex
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from seacordon.episodes.play import Played, joined
+from seacordon.episodes.verdict import verdict
+from seacordon.errors import InputError
+from seacordon.scenario.load import Loaded
+from seacordon.scenario.task import Task
+from seacordon.storage import replacing
+from seacordon.world.geometry import Vec
+from seacordon.world.noise import Stream
+from seacordon.world.state import NEVER
+
+FORMAT = 1
+LARGEST_LOG = 8 * 2**30  # bytes in memory
+BYTES_PER_BOAT_ROW = 70
+WEATHER_SAMPLES = 24  # along each side
+
+Log = dict[str, np.ndarray]
+
+
+def check_size(scenario: Loaded, episodes: int) -> None:
+    size = episodes * (scenario.settings.steps() + 1) * scenario.settings.boats.count * BYTES_PER_BOAT_ROW
+    if size > LARGEST_LOG:
+        raise InputError(
+            f"a log of {episodes} episodes may take {size / 2**30:.0f} GiB; the limit is {LARGEST_LOG // 2**30} GiB"
+        )
+
+
+def replay_command(scenario: Loaded, controller: str, seed: int, episode: int) -> str:
+    return (
+        f"seacordon run {scenario.arguments()} --controller {shlex.quote(controller)} --seed {seed} --episode {episode}"
+    )
+
+
+def make_log(scenario: Loaded, task: Task, controller: str, seed: int, batches: Sequence[Played]) -> Log:
+    """Rows after an episode's end repeat its last one."""
+    settings, tally = scenario.settings, joined([batch.tally for batch in batches])
+    episodes = np.concatenate([batch.episodes for batch in batches])
+    rows = np.asarray(tally.steps, int) + 1
+
+    def column(name: str) -> np.ndarray:
+        parts = []
+        for batch in batches:
+            values: Any = (batch.rows or {})[name]
+            by_episode = np.moveaxis(np.stack(values, axis=2) if isinstance(values, tuple) else values, -1, 0)
+            row = np.minimum(np.arange(rows.max()), np.asarray(batch.tally.steps, int)[:, None])
+            parts.append(by_episode[np.arange(len(row))[:, None], row])
+        return np.concatenate(parts)
+
+    log = {name: column(name) for name in batches[0].rows or {}}
+    discs, fixed, hull = log.pop("discs"), settings.obstacles.count, task.physics.hull
+    outcomes, sentences = zip(*(verdict(settings, tally, index) for index in range(len(episodes))), strict=True)
+    ringed_at = np.asarray(tally.ringed_at, float).T
+    if settings.obstacles.moving:
+        log["movers"] = discs[:, :, fixed:]
+    if settings.weather is not None and len(episodes) == 1:
+        log["weather"] = _weather(task, Stream.of_episodes(seed, episodes, "evaluation"), log)
+    return log | {
+        "format": np.array(FORMAT),
+        "time": np.round(np.arange(rows.max()) * settings.step_s, 6),
+        "rows": rows,
+        "obstacles": discs[:, 0, :fixed],
+        "ringed_at": np.where(
+            ringed_at < NEVER, np.round(np.round(ringed_at / settings.step_s) * settings.step_s, 6), np.nan
+        ),
+        "success": np.asarray(tally.success()),
+        "scenario": np.array(json.dumps(settings.resolved())),
+        "name": np.array(scenario.name),
+        "controller": np.array(controller),
+        "seed": np.array(seed),
+        "episode": episodes,
+        "outcome": np.array(outcomes),
+        "verdict": np.array(sentences),
+        "command": np.array([replay_command(scenario, controller, seed, number) for number in episodes]),
+        "hull_size": np.stack(
+            [np.broadcast_to(np.ravel(size), settings.boats.count) for size in (hull.length, hull.beam)], -1
+        ),
+    }
+
+
+def _weather(task: Task, stream: Stream, log: Log) -> np.ndarray:
+    """The fields at the start, on a grid over everywhere that the episode went."""
+    assert task.physics.weather is not None
+    places = np.concatenate([log["boat_state"][..., :2].reshape(-1, 2), log["target_position"].reshape(-1, 2)])
+    centre, side = (places.max(0) + places.min(0)) / 2, 1.2 * np.ptp(places, axis=0).max()
+    offsets = np.linspace(-side / 2, side / 2, WEATHER_SAMPLES, dtype=np.float32)
+    x, y = (grid.reshape(-1, 1) for grid in np.meshgrid(centre[0] + offsets, centre[1] + offsets))
+    wind, current = jax.jit(lambda weather, *at: weather.at(*at))(task.physics.weather, Vec(x, y), np.zeros(1), stream)
+    return np.concatenate([x, y, wind.x, wind.y, current.x, current.y], axis=1)[None].astype(np.float32)
+
+
+def save_log(path: Path, log: Log) -> None:
+    with replacing(path) as file:
+        np.savez(file, allow_pickle=False, **log)
+
+
+def load_log(path: str | Path) -> Log:
+    """Read a log written by `run` or `evaluate`."""
+    try:
+        with Path(path).open("rb") as file:
+            archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
+            if sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()) > LARGEST_LOG:
+                raise ValueError(f"it unpacks to over {LARGEST_LOG // 2**30} GiB")
+            log = dict(archive)
+        version = int(log["format"])
+    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} is not a whole episode log: {error}") from None
+    if version > FORMAT:
+        raise InputError(f"{path} has log format {version}, from a newer seacordon; this one reads format {FORMAT}")
+    return log
+
+
+def tracks_csv(log: Log) -> str:
+    """The first episode, a line for each vessel at each time. Boats and targets are numbered from 1."""
+    text = io.StringIO()
+    table = csv.writer(text, lineterminator="\n")
+    state = ["x_m", "y_m", "heading_rad", "u_m_s", "v_m_s", "r_rad_s"]
+    table.writerow(["time_s", "kind", "number", *state, "thrust_n", "moment_n_m", "target"])
+    boats = np.concatenate([log["boat_state"][0], log["boat_input"][0]], axis=-1).astype(float).round(4).tolist()
+    targets = log["target_position"][0].astype(float).round(4).tolist()
+    for row, time in enumerate(log["time"][: log["rows"][0]].tolist()):
+        teams = (log["assignment"][0, row] + 1).tolist()
+        table.writerows([time, "boat", n + 1, *values, teams[n] or ""] for n, values in enumerate(boats[row]))
+        table.writerows([time, "target", n + 1, *values, *[""] * 7] for n, values in enumerate(targets[row]))
+    return text.getvalue()

@@ -1,0 +1,60 @@
+"""The measures of a controller, episode by episode and summed up."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from seacordon.episodes import statistics
+from seacordon.episodes.statistics import Estimate
+from seacordon.episodes.tally import Tally
+from seacordon.scenario.schema import Scenario
+
+Measures = dict[str, np.ndarray | None]  # one value for each episode; NaN or None where it does not apply
+_RATES = ("crbaa", "crbao", "filtered")
+
+
+def measures(scenario: Scenario, tally: Tally, has_filter: bool) -> Measures:
+    """Stand-off, distance, CRBAO and CRBAA are Eq 45-47 of the interception paper, per intruder and per boat-step."""
+    t: Any = tally
+    guarded, boat_steps = scenario.asset is not None, np.maximum(t.boat_steps, 1)
+    return {
+        "success": t.success(),
+        "ringed": t.all_ringed() & ~t.breach,
+        "contact": t.contact(),
+        "breach": t.breach if guarded else None,
+        "time_s": np.where(t.success(), np.round(t.steps.astype(float) * scenario.step_s, 6), np.nan),
+        "standoff_m": t.standoff.mean(axis=0) if guarded else None,
+        "distance_m": t.sailed,
+        "crbaa": t.vessel_contacts / boat_steps,
+        "crbao": t.obstacle_contacts / boat_steps if scenario.obstacles.count + scenario.obstacles.moving else None,
+        "filtered": t.filtered / boat_steps if has_filter else None,
+        "target_speed_m_s": t.target_sailed / np.maximum(t.target_seconds, 1e-9),
+        "target_top_speed_m_s": t.target_top_speed,
+    }
+
+
+def summary(measured: Measures) -> dict[str, Estimate | None]:
+    def estimate(name: str, values: np.ndarray) -> Estimate | None:
+        if values.dtype == bool:
+            return statistics.share(values)
+        return statistics.rate(values) if name in _RATES else _centre(name)(values[~np.isnan(values)])
+
+    return {name: None if values is None else estimate(name, values) for name, values in measured.items()}
+
+
+def difference(measured: Measures, baseline: Measures) -> dict[str, Estimate | None]:
+    """Paired by episode. Times are compared where both succeeded."""
+
+    def estimate(name: str, values: np.ndarray | None, other: np.ndarray | None) -> Estimate | None:
+        if values is None or other is None:
+            return None
+        if values.dtype == bool:
+            return statistics.share_difference(values, other)
+        return _centre(name)((values - other)[~np.isnan(values - other)])
+
+    return {name: estimate(name, values, baseline[name]) for name, values in measured.items()}
+
+
+def _centre(name: str) -> Callable[[np.ndarray], Estimate | None]:
+    return statistics.median if name == "time_s" else statistics.mean

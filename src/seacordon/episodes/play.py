@@ -1,0 +1,136 @@
+"""Playing whole episodes in batches.
+
+One compiled program serves `run` and `evaluate`, and episode k always rides in the same lane of a batch of the same
+width. So an episode repeats to the last bit, whatever else is played with it, and a failure can be replayed.
+"""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from seacordon.control.controller import Controller, Memory
+from seacordon.episodes.scene import Scene, advance, begin, look
+from seacordon.episodes.tally import Tally
+from seacordon.runtime import per_shard, placed
+from seacordon.scenario.task import Task, as_arrays
+from seacordon.sensing.senses import setup_of
+from seacordon.world.neighbours import numbered, rows
+from seacordon.world.noise import Stream, Use
+
+BLOCK_STEPS = 25
+BOATS_PER_BATCH = 512
+
+Rows = dict[str, Any]  # arrays `[row, ..., episode]`
+
+
+class _Play(eqx.Module):
+    scene: Scene
+    memory: Memory
+    tally: Tally
+    teams_shown: Array  # in the row of a ring, the team that made it
+    contact: Array
+
+
+@dataclass(frozen=True)
+class Played:
+    """Some episodes, on the last axis of every array."""
+
+    episodes: np.ndarray
+    tally: Tally
+    rows: Rows | None
+
+
+def lanes_for(task: Task) -> int:
+    """Worlds in one device's batch: enough to fill the vector lanes, few enough to stay in the cache."""
+    return 2 ** int(np.log2(np.clip(BOATS_PER_BATCH // task.layout.boats.number, 1, 64)))
+
+
+def _start(stages: tuple[Task, Controller, Array], episodes: Array, use: Use) -> _Play:
+    task, controller, seed = stages
+    scene = begin(task, Stream.of_episodes(seed, episodes, use))
+    shape = scene.teams.target.shape
+    key = jax.tree.map(lambda a: jnp.broadcast_to(a, shape), scene.world.stream.fork("controller", numbered(shape[0])))
+    memory = controller.init(key, setup_of(task.physics))
+    return _Play(scene, memory, Tally.start(scene), scene.teams.target, jnp.zeros(shape, bool))
+
+
+def _step(task: Task, controller: Controller, play: _Play) -> tuple[_Play, Rows]:
+    physics, world = task.physics, play.scene.world
+    picture = look(task, play.scene)
+    memory, inputs, filtered = controller.act(play.memory, picture)
+    scene, events = advance(task, play.scene, inputs)
+    boats, around, obstacles = world.boats, world.surroundings(physics), world.obstacles
+    row = {
+        "boat_state": (boats.position.x, boats.position.y, boats.heading.angle(), boats.u, boats.v, boats.r),
+        "boat_input": (events.inputs.thrust, events.inputs.moment),
+        "boat_load": (around.load.surge, around.load.sway, around.load.yaw),
+        "boat_current": (around.current.x, around.current.y),
+        "boat_wind": (around.wind.x, around.wind.y),
+        "target_position": (world.targets.position.x, world.targets.position.y),
+        "discs": (obstacles.position.x, obstacles.position.y, obstacles.radius),
+        "assignment": play.teams_shown.astype(jnp.int16),
+        "contact": play.contact,
+        "filtered": filtered,
+        "boat_active": world.working(physics),
+        "target_present": world.arrived(physics),
+        "boat_stage": controller.guidance.is_ringing(memory[0], picture).astype(jnp.int8),
+        **task.senses.logged(play.scene.senses, physics, world),
+    }
+    held = play.scene.teams.target
+    shown = jnp.where(rows(events.newly_ringed, held) & (held >= 0), held, scene.teams.target)
+    tally = play.tally.after(physics, play.scene, scene, events, filtered)
+    return _Play(scene, memory, tally, shown, events.contact()), row
+
+
+def _block(stages: tuple[Task, Controller], play: _Play) -> tuple[_Play, Rows]:
+    return jax.lax.scan(lambda now, _: _step(*stages, now), play, length=BLOCK_STEPS)
+
+
+@functools.cache
+def _compiled(shards: int, use: Use) -> tuple[Callable[..., _Play], Callable[..., tuple[_Play, Rows]]]:
+    return jax.jit(per_shard(functools.partial(_start, use=use), shards)), jax.jit(per_shard(_block, shards))
+
+
+def play(
+    task: Task,
+    controller: Controller,
+    seed: int,
+    episodes: Sequence[int] | np.ndarray,
+    *,
+    record: bool = False,
+    use: Use = "evaluation",
+) -> Iterator[Played]:
+    """Play the numbered episodes a batch at a time, so that memory does not grow with their number."""
+    shards = jax.local_device_count()
+    start, block = _compiled(shards, use)
+    stages = placed(as_arrays((task, controller)), shards, split=False)
+    numbers, width = np.asarray(episodes), shards * lanes_for(task)
+    for wanted in np.split(numbers, np.flatnonzero(np.diff(numbers // width)) + 1):
+        lanes = wanted % width
+        batch = (wanted[0] - lanes[0] + np.arange(width)).astype(np.uint32)
+        state = start((*stages, np.uint32(seed)), batch.reshape(shards, -1))
+        blocks: list[Rows] = []
+        while True:
+            state, block_rows = block(stages, state)
+            if record:
+                blocks.append(_of_lanes(block_rows, lanes))
+            if _of_lanes(state.tally.ended, lanes).all():
+                tally = _of_lanes(state.tally, lanes)
+                if not record or tally.steps.max() < len(blocks) * BLOCK_STEPS:  # the final state is a row too
+                    break
+        yield Played(wanted, tally, jax.tree.map(lambda *parts: np.concatenate(parts), *blocks) if record else None)
+
+
+def _of_lanes(tree: Any, lanes: np.ndarray) -> Any:
+    return jax.tree.map(lambda array: np.concatenate(np.asarray(array), axis=-1)[..., lanes], tree)
+
+
+def joined(tallies: Sequence[Tally]) -> Tally:
+    return jax.tree.map(lambda *parts: np.concatenate(parts, axis=-1), *tallies)

@@ -1,0 +1,42 @@
+"""Why an episode ended as it did, in words."""
+
+import math
+
+import numpy as np
+
+from seacordon.episodes.tally import Tally
+from seacordon.scenario.schema import Scenario
+from seacordon.world.state import NEVER
+
+_TOUCHED = ("another boat", "a target", "an obstacle")
+
+
+def verdict(scenario: Scenario, tally: Tally, index: int) -> tuple[str, str]:
+    """The outcome (success, contact, breach or timeout) and a sentence. Boats and targets are numbered from 1."""
+    ringed_at = np.asarray(tally.ringed_at)[:, index]
+    ended_s = float(tally.steps[index]) * scenario.step_s
+    done = "ringed" if scenario.goal.kind == "ring" else "reached"
+    left = np.flatnonzero(ringed_at >= NEVER)
+    if tally.contact_at[index] < NEVER:
+        touched = _TOUCHED[int(tally.contact_kind[index])]
+        after = f"{len(ringed_at) - len(left)} of {len(ringed_at)} targets were {done}"
+        return (
+            "contact",
+            f"Boat {int(tally.contact_boat[index]) + 1} touched {touched} at {tally.contact_at[index]:.1f} s; {after}.",
+        )
+    if tally.breach[index]:
+        intruder = int(np.argmin(tally.standoff[:, index])) + 1
+        return "breach", f"Target {intruder} reached the asset at {ended_s:.1f} s."
+    if len(left) == 0:
+        which = {1: "The target was", 2: "Both targets were"}.get(len(ringed_at), f"All {len(ringed_at)} targets were")
+        return "success", f"{which} {done} by {ended_s:.1f} s, with no contact."
+    first = (left[0], index)
+    size = int(tally.team_size[first])
+    if size < scenario.team():
+        cause = f"it had {size} of the {scenario.team()} boats needed"
+    else:
+        cause = f"its {size} boats were on average {tally.range_error[first]:.1f} m off the ring"
+        if scenario.goal.kind == "ring":
+            cause += f" and {math.degrees(tally.gap_error[first]):.0f}° off even gaps"
+    others = f" ({len(left) - 1} more likewise not {done})" if len(left) > 1 else ""
+    return "timeout", f"Time ran out at {ended_s:.0f} s with target {left[0] + 1} not {done}{others}: {cause}."

@@ -1,0 +1,1 @@
+"""The learning environment, rewards, losses and the trainer."""

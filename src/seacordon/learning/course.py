@@ -1,0 +1,79 @@
+"""A course compiled: rollouts and updates on every shard, and the sums that are logged."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from seacordon.learning.env import AbstractArena
+from seacordon.learning.learner import AbstractLearner, Collector, collect
+from seacordon.learning.methods import Course
+from seacordon.runtime import per_shard, placed
+
+Sums = dict[str, Array]
+
+
+class CourseState(eqx.Module):
+    """Every array leads with the shard."""
+
+    learner: Any
+    collector: Collector
+    key: Array
+
+
+def _start(learner: AbstractLearner, common: tuple[AbstractArena, Array, Array], lanes: Array) -> CourseState:
+    arena, seed, number = common
+    env, observation = arena.reset(seed, lanes)
+    shared_key, own_key = jax.random.split(jax.random.fold_in(jax.random.key(seed), number))
+    collector = Collector(env, observation, learner.memory(observation))
+    key = jax.random.key_data(jax.random.fold_in(own_key, lanes[0]))
+    return CourseState(learner.init(shared_key, observation), collector, key)
+
+
+def _turn(learner: AbstractLearner, length: int, arena: AbstractArena, state: CourseState) -> tuple[CourseState, Sums]:
+    key, collect_key, update_key = jax.random.split(jax.random.wrap_key_data(state.key), 3)
+    collector, rollout = collect(arena, learner, state.learner, state.collector, collect_key, length)
+    learned, losses = learner.update(state.learner, rollout, update_key)
+    step = rollout.step
+    ended = (step.terminated | step.truncated) & step.ending.counts
+    success = ended & step.ending.success
+    sums = {
+        "episodes": ended.sum(),
+        "success": success.sum(),
+        "ringed": (ended & step.ending.ringed).sum(),
+        "time_s": (success * step.ending.time_s).sum(),
+        "reward": step.reward.mean(),
+        **{f"reward/{name}": term.mean() for name, term in step.terms.items()},
+        **{f"loss/{name}": value for name, value in losses.items()},
+    }
+    return CourseState(learned, collector, jax.random.key_data(key)), jax.tree.map(
+        lambda a: jnp.asarray(a, float), sums
+    )
+
+
+class CompiledCourse:
+    def __init__(self, course: Course, number: int, seed: int, shards: int) -> None:
+        self.course, self.shards = course, shards
+        self.steps_per_turn = course.worlds * course.rollout * course.steps_per_action
+        self._arena = placed(course.arena, shards, split=False)
+        lanes = np.arange(course.worlds, dtype=np.int32).reshape(shards, -1) + (number << 20)
+        start = jax.jit(per_shard(functools.partial(_start, course.learner), shards))
+        self.start: Callable[[], CourseState] = functools.partial(
+            start, (self._arena, np.uint32(seed), np.uint32(number)), lanes
+        )
+        self._turn = jax.jit(
+            per_shard(functools.partial(_turn, course.learner, course.rollout), shards), donate_argnums=1
+        )
+
+    def turn(self, state: CourseState) -> tuple[CourseState, Sums]:
+        """One rollout and its updates. `state` is used up."""
+        return self._turn(self._arena, state)
+
+    def policy(self, state: CourseState) -> Any:
+        policy = jax.vmap(self.course.learner.policy)(state.learner)
+        return jax.tree.map(lambda array: np.array(array)[0], policy)

@@ -1,0 +1,82 @@
+"""A training folder: settings, checkpoint, metrics and the policy."""
+
+import csv
+import io
+import json
+import platform
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from seacordon.errors import InputError
+from seacordon.scenario.load import flattened
+from seacordon.storage import write_atomic
+
+FORMAT = 1
+SETTINGS_FILE, CHECKPOINT_FILE, METRICS_FILE = "settings.json", "checkpoint.safetensors", "metrics.csv"
+DEFINING = ("method", "seed", "scenario", "train")  # what must not change on resuming
+
+Row = dict[str, float]
+
+
+def versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("seacordon", "jax", "jaxlib", "equinox", "optax", "numpy")}
+    return {"python": platform.python_version(), **libraries}
+
+
+def read_settings(folder: Path) -> dict[str, Any] | None:
+    """None if training has not begun there."""
+    path = folder / SETTINGS_FILE
+    if not path.exists():
+        return None
+    try:
+        settings = json.loads(path.read_bytes())
+        newer, missing = settings["format"] > FORMAT, [name for name in DEFINING if name not in settings]
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+    if newer or missing:
+        raise InputError(f"{path} is from a newer seacordon" if newer else f"{path} is damaged: it has no {missing[0]}")
+    return dict(settings)
+
+
+def write_settings(folder: Path, settings: dict[str, Any]) -> None:
+    write_atomic(folder / SETTINGS_FILE, json.dumps({"format": FORMAT, **settings}, indent=2) + "\n")
+
+
+def check_same_run(folder: Path, stored: dict[str, Any], wanted: dict[str, Any]) -> None:
+    before, now = (flattened({name: settings[name] for name in DEFINING}) for settings in (stored, wanted))
+    for key in before.keys() & now.keys():
+        if before[key] != now[key] and key != "scenario.description":
+            raise InputError(
+                f"cannot resume {folder}: it was trained with {key} = {before[key]}, and this command gives {now[key]}"
+            )
+
+
+def read_metrics(folder: Path) -> dict[str, np.ndarray]:
+    """Columns of the metrics file, with NaN where a cell is empty."""
+    rows = read_rows(folder)
+    return {name: np.array([row.get(name, np.nan) for row in rows]) for name in (rows[-1] if rows else ())}
+
+
+def read_rows(folder: Path) -> list[Row]:
+    path = folder / METRICS_FILE
+    if not path.exists():
+        return []
+    try:
+        with path.open(newline="", encoding="utf-8") as file:
+            return [{name: float(cell or "nan") for name, cell in row.items()} for row in csv.DictReader(file)]
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+
+
+def write_rows(folder: Path, rows: list[Row]) -> None:
+    text = io.StringIO()
+    table = csv.DictWriter(text, list({name: None for row in rows for name in row}), lineterminator="\n")
+    table.writeheader()
+    for row in rows:
+        table.writerow(
+            {name: "" if np.isnan(x) else f"{x:.0f}" if x == int(x) else f"{x:.6g}" for name, x in row.items()}
+        )
+    write_atomic(folder / METRICS_FILE, text.getvalue())

@@ -1,0 +1,77 @@
+"""Environment settings, and `make`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from seacordon.control.features import FEATURES
+from seacordon.control.policy import USUAL_FEATURES, Actions
+from seacordon.errors import InputError, unknown
+from seacordon.learning.env import Arena, Env
+from seacordon.learning.rewards import AbstractReward, DenseReward
+from seacordon.runtime import shards_for
+from seacordon.scenario.controllers import helm_of, with_stages
+from seacordon.scenario.fields import Real, Share, Table, validated
+from seacordon.scenario.load import Overrides, Source, load
+from seacordon.scenario.schema import Control, Scenario
+from seacordon.scenario.task import as_arrays, build
+
+REWARDS: dict[str, type[AbstractReward]] = {"dense": DenseReward}
+LEAST_WORLDS_PER_DEVICE = 64
+MOST_BOATS_AT_ONCE = 2**23  # worlds times boats
+
+
+class EnvSettings(Table):
+    actions: Actions = "thrust"
+    features: str | None = None  # by default, those that suit the actions
+    hold_s: Annotated[float, Field(ge=0, le=10)] = 0.0  # how long an action lasts; at least one control step
+    reward: str = "dense"
+    weights: dict[str, Real] = {}  # of the reward's terms, where they differ from its own
+    near_starts: Share = 0.0  # the share of episodes that start with the boats just outside their rings
+    stop_at_contact: bool = False
+
+
+def arena_of(scenario: Scenario, settings: EnvSettings, reward: AbstractReward | None = None) -> Arena:
+    """The helm has the stages that `scenario.control` names, and no others."""
+    if reward is None and settings.reward not in REWARDS:
+        raise unknown("reward", settings.reward, REWARDS)
+    reward = reward or REWARDS[settings.reward]()
+    for term in settings.weights.keys() - reward.default_weights.keys():
+        raise unknown(f"term of the {settings.reward} reward", term, reward.default_weights)
+    features = settings.features or USUAL_FEATURES[settings.actions]
+    if features not in FEATURES:
+        raise unknown("set of features", features, FEATURES)
+    task = build(scenario)
+    task = replace(task, layout=replace(task.layout, near_share=settings.near_starts))
+    hold = max(round(settings.hold_s / scenario.step_s), 1)
+    weights = {**reward.default_weights, **settings.weights}
+    return as_arrays(
+        Arena(task, helm_of(scenario), reward, weights, settings.actions, features, hold, settings.stop_at_contact)
+    )
+
+
+def make(
+    scenario: Source,
+    worlds: int = 1024,
+    actions: Actions = "thrust",
+    *,
+    overrides: Overrides = None,
+    reward: str | AbstractReward = "dense",
+    weights: Mapping[str, float] | None = None,
+    **settings: Any,
+) -> Env:
+    """An environment of many worlds. `settings` are those of `EnvSettings`.
+
+    Actions reach the hull directly ("thrust") or through the autopilot ("velocity"). There is no safety filter unless
+    `overrides` sets `control.safety`.
+    """
+    loaded = with_stages(load(scenario, overrides).settings, Control(safety=False, compensator="none"))
+    boats = loaded.boats.count
+    if isinstance(worlds, bool) or not isinstance(worlds, int) or not 1 <= worlds <= MOST_BOATS_AT_ONCE // boats:
+        raise InputError(f"worlds must be a whole number from 1 to {MOST_BOATS_AT_ONCE // boats}, not {worlds!r}")
+    name, own = (reward, None) if isinstance(reward, str) else (type(reward).__name__, reward)
+    checked = validated(EnvSettings, {"actions": actions, "reward": name, "weights": dict(weights or {}), **settings})
+    arena = arena_of(loaded, checked, own)
+    return Env(arena, worlds, boats, FEATURES[arena.features].size, shards_for(worlds, LEAST_WORLDS_PER_DEVICE))

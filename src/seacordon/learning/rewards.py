@@ -1,0 +1,86 @@
+"""The interface of rewards, and the dense reward that PPO learns from by default."""
+
+import abc
+from collections.abc import Mapping
+from typing import ClassVar
+
+import equinox as eqx
+import jax.numpy as jnp
+from jax import Array
+
+from seacordon.episodes.scene import Scene
+from seacordon.world.geometry import count, total
+from seacordon.world.hull import Inputs
+from seacordon.world.neighbours import rows
+from seacordon.world.state import Physics
+from seacordon.world.step import Events
+
+
+class Transition(eqx.Module):
+    """One control step of the truth. `events.formation` is under the assignment of `before`."""
+
+    physics: Physics
+    before: Scene
+    after: Scene
+    events: Events
+    previous_inputs: Inputs
+    filtered: Array
+
+    def of_own_target(self, values: Array) -> Array:
+        """A `[target, world]` array read for each boat; zero for a boat without a target."""
+        target = self.before.teams.target
+        return jnp.where(target >= 0, rows(values, target), jnp.zeros((), values.dtype))
+
+    def team_mean(self, values: Array) -> Array:
+        teams = self.before.teams
+        return (values + total(jnp.where(teams.mates(), teams.members.pick(values), 0.0))) / (1 + count(teams.mates()))
+
+
+class AbstractReward(eqx.Module):
+    """Named terms, each `[boat, world]`. The environment weights them, sums them and reports each."""
+
+    default_weights: ClassVar[Mapping[str, float]]
+
+    @abc.abstractmethod
+    def terms(self, transition: Transition) -> dict[str, Array]: ...
+
+
+class DenseReward(AbstractReward):
+    """Costs per second for being out of place, which stop once the target is ringed. Half is shared by the team."""
+
+    default_weights: ClassVar = {
+        "range": 0.1,
+        "spread": 0.3,
+        "time": 0.05,
+        "ring": 0.3,
+        "ringed": 2.0,
+        "near_miss": 0.5,
+        "contact": 2.0,
+        "filtered": 0.1,
+        "breach": 5.0,
+    }
+
+    def terms(self, transition: Transition) -> dict[str, Array]:
+        physics, events = transition.physics, transition.events
+        formation, goal, seconds = events.formation, physics.goal, physics.step_s
+        chasing = transition.of_own_target(transition.before.world.at_large(physics))
+        assigned = transition.before.teams.target >= 0
+        off_ring = jnp.log1p(3 * jnp.abs(formation.range / goal.radius - 1)) * assigned
+        uneven = (
+            jnp.sqrt(jnp.abs(formation.turn_to_even()) + 0.04) - 0.2 if goal.gaps != "any" else jnp.zeros_like(off_ring)
+        )
+
+        def shared(cost: Array) -> Array:
+            return -seconds * (cost + transition.team_mean(cost)) / 2
+
+        return {
+            "range": shared(off_ring),
+            "spread": shared(uneven * chasing),
+            "time": -seconds * chasing,
+            "ring": seconds * (transition.of_own_target(events.in_ring) & chasing),
+            "ringed": 1.0 * transition.of_own_target(events.newly_ringed),
+            "near_miss": -seconds * jnp.clip(1 - events.clearance() / (3 * physics.boat_radius), 0.0, 1.0),
+            "contact": -seconds * events.contact(),
+            "filtered": -seconds * transition.filtered,
+            "breach": -1.0 * (events.breach & assigned),
+        }

@@ -1,0 +1,160 @@
+"""The one trainer: it takes turns over a method's courses, and logs, validates and saves."""
+
+import contextlib
+import math
+import signal
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from seacordon.control.policy import AbstractPolicy
+from seacordon.control.tensors import load_tensors, read_header, save_tensors
+from seacordon.control.weights import POLICY_FILE, save_policy
+from seacordon.episodes.metrics import measures
+from seacordon.episodes.play import joined, play
+from seacordon.errors import DivergedError
+from seacordon.learning import folder as files
+from seacordon.learning.course import CompiledCourse, CourseState
+from seacordon.learning.folder import Row
+from seacordon.learning.methods import Method, TrainSettings
+from seacordon.runtime import placed
+from seacordon.scenario.controllers import assemble
+from seacordon.scenario.schema import Scenario
+
+SAVE_EVERY_S = 20.0
+SAVING_SHARE = 0.03  # of the time at most, which matters once a replay is large
+_COUNTS = ("episodes", "success", "ringed", "time_s")
+
+
+@dataclass(frozen=True)
+class Job:
+    method: Method
+    scenario: Scenario  # with the method's stages filled in
+    settings: TrainSettings
+    seed: int
+    steps: int
+    folder: Path
+    made_by: dict[str, Any]
+
+
+class Trainer:
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        courses = job.method.courses(job.scenario, job.settings)
+        self.courses = [
+            CompiledCourse(course, n, job.seed, job.settings.shards or 1) for n, course in enumerate(courses)
+        ]
+        self.states: list[CourseState] = []
+        self.steps, self.seconds = 0, 0.0
+        self.window: dict[str, float] = defaultdict(float)  # sums since the last row of metrics
+        self.rows: list[Row] = []
+
+    def run(self, report: Callable[[int, list[Row]], None]) -> None:
+        """Train up to the job's steps. Ctrl-C saves, then raises KeyboardInterrupt."""
+        began = time.monotonic()
+        self._restore()
+        earlier, save_at = self.seconds, began + SAVE_EVERY_S
+        with _deferred_interrupt() as interrupted:
+            while self.steps < self.job.steps and not interrupted.is_set():
+                before = self.steps
+                self._turn()
+                self.seconds = earlier + time.monotonic() - began
+                self._log(before)
+                report(self.steps, self.rows)
+                if (now := time.monotonic()) > save_at:
+                    self._save()
+                    save_at = now + max(SAVE_EVERY_S, (time.monotonic() - now) / SAVING_SHARE)
+            self._save()
+        if interrupted.is_set():
+            raise KeyboardInterrupt
+
+    def policy(self) -> AbstractPolicy:
+        return self.job.method.policy(
+            [course.policy(state) for course, state in zip(self.courses, self.states, strict=True)]
+        )
+
+    def _turn(self) -> None:
+        for number, course in enumerate(self.courses):
+            self.states[number], sums = course.turn(self.states[number])
+            prefix = f"{course.course.name}/".lstrip("/")
+            for name, values in jax.device_get(sums).items():
+                if not np.isfinite(values).all():
+                    raise DivergedError(
+                        f"training stopped at step {self.steps:,}: {prefix}{name} is not finite. The last checkpoint is "
+                        "untouched. Lower the learning rate, or check the reward."
+                    )
+                self.window[prefix + name] += float(values.sum() if name in _COUNTS else values.mean())
+            self.steps += course.steps_per_turn
+        self.window["turns"] += 1
+
+    def _log(self, steps_before: int) -> None:
+        def due(every: int) -> bool:
+            return every > 0 and self.steps // every > steps_before // every
+
+        validating = due(self.job.settings.validate_every)
+        if validating or due(self.job.settings.log_every):
+            self.rows.append(self._row() | (self._validate() if validating else {}))
+            self.window.clear()
+
+    def _row(self) -> Row:
+        row, window = {"steps": float(self.steps), "seconds": round(self.seconds, 1)}, self.window
+        for key, value in sorted(window.items(), key=lambda item: item[0].count("/")):
+            course, _, name = key.rpartition("/")
+            counted = name in _COUNTS and not course.endswith(("reward", "loss"))
+            over = key.removesuffix(name) + ("success" if name == "time_s" else "episodes") if counted else "turns"
+            row[key] = value if counted and name == "episodes" else value / window[over] if window[over] else math.nan
+        del row["turns"]
+        return row
+
+    def _validate(self) -> Row:
+        job = self.job
+        task, controller = assemble(job.scenario, self.policy())
+        batches = play(task, controller, 0, range(job.settings.validation_episodes), use="validation")
+        measured: Any = measures(job.scenario, joined([batch.tally for batch in batches]), False)
+        times = measured["time_s"][measured["success"]]
+        return {
+            "validation/success": float(measured["success"].mean()),
+            "validation/ringed": float(measured["ringed"].mean()),
+            "validation/time_s": float(np.median(times)) if len(times) else math.nan,
+        }
+
+    def _save(self) -> None:
+        """The checkpoint goes last, so that whatever it counts is on disk already."""
+        job = self.job
+        stages = job.scenario.control.model_dump(exclude_none=True)
+        save_policy(job.folder / POLICY_FILE, self.policy(), stages, job.made_by | {"steps": self.steps})
+        files.write_rows(job.folder, self.rows + ([self._row()] if self.window else []))
+        header = {"steps": self.steps, "seconds": self.seconds, "window": self.window, "rows": len(self.rows)}
+        save_tensors(job.folder / files.CHECKPOINT_FILE, "checkpoint", files.FORMAT, header, self.states)
+
+    def _restore(self) -> None:
+        path = self.job.folder / files.CHECKPOINT_FILE
+        if not path.exists():
+            self.states = [course.start() for course in self.courses]
+            return
+        header = read_header(path, "checkpoint", files.FORMAT)
+        states = load_tensors(path, [jax.eval_shape(course.start) for course in self.courses])
+        self.states = placed(states, self.courses[0].shards, split=True)
+        self.steps, self.seconds = header["steps"], header["seconds"]
+        self.window.update(header["window"])
+        self.rows = files.read_rows(self.job.folder)[: header["rows"]]
+
+
+@contextlib.contextmanager
+def _deferred_interrupt() -> Iterator[threading.Event]:
+    """Ctrl-C and SIGTERM wait for the turn to end, since its inputs are being overwritten."""
+    interrupted = threading.Event()
+    signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    handlers = {number: signal.signal(number, lambda *_: interrupted.set()) for number in signals}
+    try:
+        yield interrupted
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)

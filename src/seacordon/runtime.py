@@ -1,0 +1,79 @@
+"""JAX set-up: a device for each core, a compilation cache, and spreading worlds over devices."""
+
+import contextlib
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import jax
+import numpy as np
+import platformdirs
+from jax.flatten_util import ravel_pytree
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+T = TypeVar("T")
+AXIS = "shard"
+MOST_CPU_DEVICES = 16
+
+
+def _configure() -> None:
+    """Settings that the user made, or that come too late, are left alone."""
+    if jax.config.jax_num_cpu_devices < 0 and "host_platform_device_count" not in os.environ.get("XLA_FLAGS", ""):
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        with contextlib.suppress(RuntimeError):  # JAX has started already
+            jax.config.update("jax_num_cpu_devices", min(cores, MOST_CPU_DEVICES))
+    if jax.config.jax_compilation_cache_dir is None:
+        jax.config.update("jax_compilation_cache_dir", str(platformdirs.user_cache_path("seacordon") / "compiled"))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
+
+
+_configure()
+
+
+def shards_for(worlds: int, least_each: int) -> int:
+    """The most devices that share `worlds` evenly with enough for each."""
+    fits = (n for n in range(jax.local_device_count(), 1, -1) if worlds % n == 0 and worlds // n >= least_each)
+    return next(fits, 1)
+
+
+def _mesh(shards: int) -> Mesh:
+    return Mesh(np.array(jax.local_devices()[:shards]), (AXIS,))
+
+
+def per_shard(function: Callable[..., Any], shards: int) -> Callable[..., Any]:
+    """`function(common, *local)` on a device for each shard. Arrays of `local` and of the result lead with the shard.
+
+    With fewer devices than shards, as when a run resumes on a smaller machine, one device does them all.
+    """
+
+    def on_one(common: Any, *local: Any) -> Any:
+        return jax.tree.map(lambda array: array[None], function(common, *jax.tree.map(lambda array: array[0], local)))
+
+    def spread(common: Any, *local: Any) -> Any:
+        if shards > jax.local_device_count():
+            return jax.vmap(lambda *own: function(common, *own), axis_name=AXIS)(*local)
+        if shards == 1:
+            return on_one(common, *local)
+        specs = PartitionSpec(), *[PartitionSpec(AXIS)] * len(local)
+        mapped = jax.shard_map(
+            on_one, mesh=_mesh(shards), in_specs=specs, out_specs=PartitionSpec(AXIS), check_vma=False
+        )
+        return mapped(common, *local)
+
+    return spread
+
+
+def placed(tree: T, shards: int, *, split: bool) -> T:
+    """Arrays put where `per_shard` wants them: split by their first axis, or copied to each device."""
+    if not 1 < shards <= jax.local_device_count():
+        return jax.device_put(tree)
+    return jax.device_put(tree, NamedSharding(_mesh(shards), PartitionSpec(AXIS) if split else PartitionSpec()))
+
+
+def mean_over_shards(tree: T) -> T:
+    """Inside `per_shard`, the mean over all shards. Gradients go through it, so that every shard learns alike."""
+    flat, unflatten = ravel_pytree(tree)  # one exchange, not one for each array
+    try:
+        return unflatten(jax.lax.pmean(flat, AXIS))
+    except NameError:  # a single shard has no axis
+        return tree

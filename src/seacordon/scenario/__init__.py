@@ -1,0 +1,1 @@
+"""Scenario settings, and the tasks built from them."""

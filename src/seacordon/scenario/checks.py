@@ -1,0 +1,125 @@
+"""Settings that are each allowed but cannot stand together."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from seacordon.scenario.schema import Scenario
+
+FORMAT = 1
+MOST_STEPS = 100_000
+FULLEST = 0.3  # the share of a region that discs may fill; random placing jams at 0.55
+
+
+def impossibilities(scenario: Scenario) -> Iterator[str]:
+    for check in (_format, _counts, _goal, _time, _boat_starts, _target_starts, _obstacles):
+        yield from check(scenario)
+
+
+def _format(s: Scenario) -> Iterator[str]:
+    if s.format != FORMAT:
+        yield f"format = {s.format}: this release reads scenario format {FORMAT}"
+
+
+def _counts(s: Scenario) -> Iterator[str]:
+    left = s.boats.count - s.boats.lost
+    if left < s.team():
+        lost = f", less boats.lost = {s.boats.lost}," if s.boats.lost else ""
+        yield f"too few boats: boats.count = {s.boats.count}{lost} cannot make a team of {s.team()} (goal.min_boats)"
+    if len(s.targets.each) > s.targets.count:
+        yield f"targets.each describes {len(s.targets.each)} targets, but targets.count is {s.targets.count}"
+    if s.targets.start != "bearing" and any(one.range_m or one.bearing_deg for one in s.targets.each):
+        yield "range_m and bearing_deg in targets.each apply only when targets.start is bearing"
+    for name, group in (("boats", s.boats), ("targets", s.targets)):
+        if group.start == "fixed" and len(group.positions_m) != group.count:
+            yield f"{name}.count is {group.count}, but {name}.positions_m has {len(group.positions_m)} positions"
+
+
+def _goal(s: Scenario) -> Iterator[str]:
+    goal, contact = s.goal, s.boats.contact_m
+    inner = goal.min_range_m if goal.kind == "ring" else 0.0
+    if inner >= goal.max_range_m:
+        yield f"goal.min_range_m = {inner} must be below goal.max_range_m = {goal.max_range_m}"
+    if not inner <= goal.radius() <= goal.max_range_m:
+        yield f"goal.radius_m = {goal.radius()} must lie from {inner} to goal.max_range_m = {goal.max_range_m}"
+    if goal.radius() <= contact:
+        yield f"a ring of radius {goal.radius()} m (goal.max_range_m) would touch the target: boats.contact_m is {contact}"
+    if goal.kind == "ring" and 2 * goal.max_range_m * math.sin(math.pi / goal.min_boats) <= contact:
+        yield f"goal.min_boats = {goal.min_boats} cannot fit within goal.max_range_m = {goal.max_range_m} without contact"
+
+
+def _time(s: Scenario) -> Iterator[str]:
+    if not 1 <= s.steps() <= MOST_STEPS:
+        yield f"time_limit_s = {s.time_limit():g} is {s.steps()} steps of step_s = {s.step_s}; it must be 1 to {MOST_STEPS}"
+    if s.goal.hold_s >= s.time_limit():
+        yield f"goal.hold_s = {s.goal.hold_s} must be below time_limit_s = {s.time_limit():g}"
+    if max(high for _, high in s.targets.spans("arrival_s")) >= s.time_limit():
+        yield f"targets.arrival_s must be below time_limit_s = {s.time_limit():g}"
+
+
+def _disc(diameter: float) -> float:
+    return math.pi * diameter**2 / 4
+
+
+def _boat_starts(s: Scenario) -> Iterator[str]:
+    boats, known_targets, reach = s.boats, s.targets.fixed_points(), s.goal.max_range_m
+    if boats.start == "fixed":
+        if any(math.dist(a, b) <= boats.contact_m for a, b in itertools.combinations(boats.positions_m, 2)):
+            yield f"boats.positions_m puts two boats in contact (boats.contact_m = {boats.contact_m})"
+        if any(math.dist(a, b) <= reach for a in boats.positions_m for b in known_targets):
+            yield f"boats.positions_m starts a boat within goal.max_range_m = {reach} of a target"
+        return
+    if boats.spacing_m <= boats.contact_m:
+        yield f"boats.spacing_m = {boats.spacing_m} must be above boats.contact_m = {boats.contact_m}"
+    low, high = boats.range_m
+    if boats.start in ("box", "scatter"):
+        key, side = ("boats.box_m", boats.box_m) if boats.start == "box" else ("area_m", s.area())
+        room, extent, sharing = (side + boats.spacing_m) ** 2, side / math.sqrt(2), boats.count
+    else:
+        if boats.start == "near":
+            if high <= reach:
+                yield f"boats.range_m must reach beyond goal.max_range_m = {reach}, so that no start is already a ring"
+            low = max(low, reach)
+        key, extent = "boats.range_m", high
+        room = _disc(2 * high + boats.spacing_m) - _disc(max(2 * low - boats.spacing_m, 0.0))
+        sharing = math.ceil(boats.count / s.targets.count) if boats.start == "near" else boats.count
+    if boats.start != "near":
+        room -= _disc(2 * reach) * sum(nearest < extent + reach for nearest in _nearest_ranges(s))
+    if sharing * _disc(boats.spacing_m) > FULLEST * room:
+        yield f"no room for boats.count = {boats.count} to start {boats.spacing_m} m apart and clear of the targets: enlarge {key}"
+
+
+def _nearest_ranges(s: Scenario) -> list[float]:
+    """How near the origin each target may start."""
+    if s.targets.start == "bearing":
+        return [low for low, _ in s.targets.spans("range_m")]
+    return [math.hypot(*point) for point in s.targets.fixed_points()] or [0.0] * s.targets.count
+
+
+def _target_starts(s: Scenario) -> Iterator[str]:
+    targets = s.targets
+    if s.asset is not None and targets.start != "scatter" and min(_nearest_ranges(s)) <= s.asset.breach_m:
+        yield f"a target starts within asset.breach_m = {s.asset.breach_m} of the asset"
+    if (
+        targets.start == "scatter"
+        and targets.count * _disc(targets.spacing_m) > FULLEST * (s.area() + targets.spacing_m) ** 2
+    ):
+        yield f"no room for {targets.count} targets with targets.spacing_m = {targets.spacing_m}: enlarge area_m"
+    if targets.start == "bearing" and targets.count > 1 and not targets.each:
+        (near, far), (first, last) = targets.range_m, targets.bearing_deg
+        arc = math.radians(min(last - first, 360)) * (near + far) / 2
+        if targets.count * _disc(targets.spacing_m) > FULLEST * (arc + targets.spacing_m) * (
+            far - near + targets.spacing_m
+        ):
+            yield f"no room for {targets.count} targets {targets.spacing_m} m apart: lower targets.spacing_m"
+
+
+def _obstacles(s: Scenario) -> Iterator[str]:
+    o = s.obstacles
+    taken = o.count * _disc(sum(o.radius_m) + o.clearance_m) + o.moving * _disc(sum(o.moving_radius_m) + o.clearance_m)
+    if taken > FULLEST * s.area() ** 2:
+        yield f"no room for obstacles.count = {o.count} and obstacles.moving = {o.moving}: enlarge area_m from {s.area():g}"

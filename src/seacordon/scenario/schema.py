@@ -1,0 +1,209 @@
+"""Every scenario setting, with its default and its limits. Bearings are compass degrees; the rest is SI."""
+
+from __future__ import annotations
+
+import math
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from seacordon.scenario.checks import FORMAT, impossibilities
+from seacordon.scenario.fields import Name, Only, Point, Positive, Real, Size, Span, Speed, Switch, Table
+
+MOST_BOATS, MOST_TARGETS, MOST_OBSTACLES = 1000, 250, 500
+ESCAPE_ALLOWANCE_S = 900.0
+
+
+def _boats_start(*starts: str) -> Only:
+    return Only(f"when boats.start is {' or '.join(starts)}", lambda s: s.boats.start in starts)
+
+
+def _targets_start(*starts: str) -> Only:
+    return Only(f"when targets.start is {' or '.join(starts)}", lambda s: s.targets.start in starts)
+
+
+def _behaviour(*names: str) -> Only:
+    return Only(f"when targets.behaviour is {' or '.join(names)}", lambda s: s.targets.behaviour in names)
+
+
+_RING = Only("when goal.kind is ring", lambda s: s.goal.kind == "ring")
+_ANY_OBSTACLE = Only("when there are obstacles", lambda s: s.obstacles.count + s.obstacles.moving > 0)
+_WEATHER = Only("when there is weather", lambda s: s.weather is not None)
+_MOVERS = Only("when obstacles.moving is above 0", lambda s: s.obstacles.moving > 0)
+
+
+class Boats(Table):
+    count: Annotated[int, Field(ge=1, le=MOST_BOATS)] = 6
+    hull: Annotated[Literal["skiff", "patrol"], Name] = "skiff"
+    contact_m: Positive = 2.0
+    start: Annotated[Literal["box", "annulus", "near", "scatter", "fixed"], Name] = "box"
+    box_m: Annotated[Positive, _boats_start("box")] = 60.0
+    range_m: Annotated[Span[Size], _boats_start("annulus", "near")] = (30.0, 80.0)
+    positions_m: Annotated[list[Point], _boats_start("fixed")] = []
+    spacing_m: Annotated[Positive, _boats_start("box", "annulus", "near", "scatter")] = 5.0
+    heading_deg: Span[Real] = (-90.0, 90.0)
+    lost: Annotated[int, Field(ge=0)] = 0
+    lost_at_s: Annotated[Span[Size], Only("when boats.lost is above 0", lambda s: s.boats.lost > 0)] = (0.0, 60.0)
+
+
+class OneTarget(Table):
+    """What differs for one target."""
+
+    range_m: Span[Positive] | None = None
+    bearing_deg: Span[Real] | None = None
+    speed_m_s: Span[Speed] | None = None
+    arrival_s: Span[Size] | None = None
+
+
+class Targets(Table):
+    count: Annotated[int, Field(ge=1, le=MOST_TARGETS)] = 2
+    behaviour: Annotated[Literal["potential", "straight"], Name] = "potential"
+    speed_m_s: Span[Speed] = (1.5, 1.5)
+    arrival_s: Span[Size] = (0.0, 0.0)
+    start: Annotated[Literal["line", "bearing", "scatter", "fixed"], Name] = "line"
+    first_m: Annotated[Point, _targets_start("line")] = (20.0, 100.0)
+    apart_m: Annotated[Point, _targets_start("line")] = (30.0, 0.0)
+    range_m: Annotated[Span[Positive], _targets_start("bearing")] = (500.0, 500.0)
+    bearing_deg: Annotated[Span[Real], _targets_start("bearing")] = (0.0, 360.0)
+    positions_m: Annotated[list[Point], _targets_start("fixed")] = []
+    spacing_m: Annotated[Size, _targets_start("bearing", "scatter")] = 60.0
+    heading_deg: Annotated[Span[Real], Only("when there is no asset to head for", lambda s: s.asset is None)] = (
+        45.0,
+        45.0,
+    )
+    each: list[OneTarget] = []
+    push_m_s: Annotated[Speed, _behaviour("potential")] = 0.5
+    alert_m: Annotated[Size, _behaviour("potential")] = 50.0
+    idle_m_s: Annotated[Speed, _behaviour("potential")] = 0.5
+
+    def spans(self, name: str) -> list[tuple[float, float]]:
+        """A setting for each target in turn, with what `each` says of it."""
+        own = [getattr(one, name) for one in self.each] + [None] * (self.count - len(self.each))
+        return [span or getattr(self, name) for span in own]
+
+    def fixed_points(self) -> list[tuple[float, float]]:
+        """Where targets start, if that is not drawn at random."""
+        if self.start == "line":
+            (x, y), (east, north) = self.first_m, self.apart_m
+            return [(x + n * east, y + n * north) for n in range(self.count)]
+        return self.positions_m if self.start == "fixed" else []
+
+
+class Goal(Table):
+    kind: Annotated[Literal["ring", "reach"], Name] = "ring"
+    min_boats: Annotated[int, Field(ge=3, le=64), _RING] = 3
+    min_range_m: Annotated[Size, _RING] = 10.0
+    max_range_m: Positive = 15.0
+    radius_m: Positive | None = None
+    gap_rule: Annotated[Literal["each", "sum"], Name, _RING] = "each"
+    gap_tolerance_deg: Annotated[float, Field(gt=0, le=360), _RING] = 10.0
+    hold_s: Size = 0.0
+
+    def radius(self) -> float:
+        """Where controllers aim: the middle of the band, or a fifth inside an outer limit that stands alone."""
+        middle = (self.min_range_m + self.max_range_m) / 2 if self.kind == "ring" else 0.0
+        return self.radius_m or max(middle, 0.8 * self.max_range_m)
+
+
+class Asset(Table):
+    breach_m: Positive = 10.0
+
+
+class Obstacles(Table):
+    count: Annotated[int, Field(ge=0, le=MOST_OBSTACLES)] = 0
+    radius_m: Annotated[Span[Positive], Only("when obstacles.count is above 0", lambda s: s.obstacles.count > 0)] = (
+        10.0,
+        30.0,
+    )
+    moving: Annotated[int, Field(ge=0, le=MOST_OBSTACLES)] = 0
+    moving_radius_m: Annotated[Span[Positive], _MOVERS] = (2.0, 5.0)
+    moving_speed_m_s: Annotated[Span[Speed], _MOVERS] = (0.5, 1.5)
+    clearance_m: Annotated[Size, _ANY_OBSTACLE] = 25.0
+
+
+class Disturbance(Table):
+    strength: Annotated[float, Field(ge=0, le=10)] = 1.0
+    alpha_per_s: Annotated[float, Field(ge=0.01, le=100)] = 1.0
+
+
+class Weather(Table):
+    wind_m_s: Span[Annotated[float, Field(ge=0, le=40)]] = (0.0, 0.0)
+    current_m_s: Span[Annotated[float, Field(ge=0, le=10)]] = (0.0, 0.0)
+    cell_m: Annotated[Positive, Field(ge=1)] = 50.0
+
+
+class Assignment(Table):
+    every_step: bool = True
+    saving_m: Annotated[Size, Only("when assignment.every_step is true", lambda s: s.assignment.every_step)] = 2.0
+    speed_weight: Size = 0.4
+
+
+class Control(Table):
+    """Stages of the controller. A stage that is not set here is the one that the controller comes with."""
+
+    safety: bool | None = None
+    compensator: Annotated[Literal["none", "crab"] | None, Name, _WEATHER] = None
+
+
+class Scenario(Table):
+    format: int = FORMAT
+    description: str = ""
+    step_s: Annotated[float, Field(ge=0.01, le=5)] = 0.2
+    time_limit_s: Positive | None = None
+    area_m: Annotated[
+        Positive | None,
+        Only(
+            "when there are obstacles, or boats or targets are scattered",
+            lambda s: _ANY_OBSTACLE.applies(s) or "scatter" in (s.boats.start, s.targets.start),
+        ),
+    ] = None
+    boats: Boats = Field(default_factory=Boats)
+    targets: Targets = Field(default_factory=Targets)
+    goal: Goal = Field(default_factory=Goal)
+    asset: Annotated[Asset | None, Switch] = None
+    obstacles: Obstacles = Field(default_factory=Obstacles)
+    disturbance: Annotated[Disturbance | None, Switch] = None
+    weather: Annotated[Weather | None, Switch] = None
+    assignment: Assignment = Field(default_factory=Assignment)
+    control: Control = Field(default_factory=Control)
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if problem := next(impossibilities(self), None):
+            raise ValueError(problem)
+        return self
+
+    def farthest_target(self) -> float:
+        """From the origin, at the start [m]."""
+        if self.targets.start == "bearing":
+            return max(high for _, high in self.targets.spans("range_m"))
+        return max((math.hypot(*point) for point in self.targets.fixed_points()), default=0.0)
+
+    def area(self) -> float:
+        """The side of the square in which things are scattered [m]. It holds 80 scattered boats to 600 m."""
+        if self.area_m is not None:
+            return self.area_m
+        if "scatter" in (self.boats.start, self.targets.start):
+            return max(600 * math.sqrt(max(self.boats.count / 80, self.targets.count / 20)), 150.0)
+        return max(2 * self.farthest_target(), 400.0)
+
+    def time_limit(self) -> float:
+        """Unless set: 600 s, and more for intruders that start beyond 500 m, come late or escape."""
+        if self.time_limit_s is not None:
+            return self.time_limit_s
+        last_arrival = max(high for _, high in self.targets.spans("arrival_s"))
+        escape = ESCAPE_ALLOWANCE_S if self.targets.behaviour.startswith("escape") else 0.0
+        return 600 * max(self.farthest_target() / 500, 1.0) + last_arrival + escape
+
+    def steps(self) -> int:
+        return math.floor(self.time_limit() / self.step_s + 1e-6)
+
+    def team(self) -> int:
+        """The boats that each target is owed."""
+        return self.goal.min_boats if self.goal.kind == "ring" else max(self.boats.count // self.targets.count, 1)
+
+    def resolved(self) -> dict[str, object]:
+        """Every setting as JSON values, with the derived ones filled in."""
+        settings = self.model_dump(mode="json")
+        settings["goal"]["radius_m"] = self.goal.radius()
+        return settings | {"time_limit_s": self.time_limit(), "area_m": self.area()}

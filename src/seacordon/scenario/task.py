@@ -1,0 +1,166 @@
+"""From settings to the arrays and stages that the engine runs."""
+
+import math
+from typing import Any, TypeVar
+
+import equinox as eqx
+import jax
+import numpy as np
+
+import seacordon.runtime  # noqa: F401  (must come before JAX's first use)
+from seacordon.control.assignment import AbstractAssignment, MinimumDistance
+from seacordon.control.targets import AbstractBehaviour, Potential, Straight
+from seacordon.scenario.hulls import hull_at
+from seacordon.scenario.schema import Scenario
+from seacordon.sensing.senses import AbstractSenses, ExactSenses
+from seacordon.world.disturbance import Disturbance
+from seacordon.world.formation import Goal
+from seacordon.world.layout import BoatLayout, Box, Layout, ObstacleLayout, Region, Sector, Span, TargetLayout
+from seacordon.world.neighbours import SMALL_FLEET
+from seacordon.world.state import Physics
+from seacordon.world.weather import CellWeather
+
+T = TypeVar("T")
+
+
+class Task(eqx.Module):
+    """Everything about an episode but its controller and its random numbers."""
+
+    physics: Physics
+    layout: Layout
+    behaviour: AbstractBehaviour
+    senses: AbstractSenses
+    assignment: AbstractAssignment
+    largest_team: int = eqx.field(static=True)
+
+
+def build(scenario: Scenario) -> Task:
+    return as_arrays(
+        Task(
+            _physics(scenario),
+            _layout(scenario),
+            _behaviour(scenario),
+            ExactSenses(),
+            _assignment(scenario),
+            _largest_team(scenario),
+        )
+    )
+
+
+def as_arrays(tree: T) -> T:
+    """Python numbers as float32 arrays, so that 2 and 2.5 share one compiled program."""
+    return jax.tree.map(lambda leaf: np.float32(leaf) if type(leaf) in (int, float, np.float64) else leaf, tree)
+
+
+def _physics(s: Scenario) -> Physics:
+    hull, substeps = hull_at(s.boats.hull, s.step_s)
+    ring = s.goal.kind == "ring"
+    return Physics(
+        step_s=s.step_s,
+        max_steps=np.int32(s.steps()),
+        hull=hull,
+        boat_radius=s.boats.contact_m / 2,
+        target_radius=s.boats.contact_m / 2,
+        goal=Goal(
+            min_range=s.goal.min_range_m if ring else 0.0,
+            max_range=s.goal.max_range_m,
+            radius=s.goal.radius(),
+            gap_tolerance=math.radians(s.goal.gap_tolerance_deg),
+            hold_s=s.goal.hold_s,
+            min_boats=s.goal.min_boats if ring else 1,
+            gaps=s.goal.gap_rule if ring else "any",
+        ),
+        breach_m=None if s.asset is None else s.asset.breach_m,
+        disturbance=None
+        if s.disturbance is None
+        else Disturbance.sampled(s.step_s, s.disturbance.alpha_per_s, s.disturbance.strength),
+        weather=None if s.weather is None else CellWeather(s.weather.cell_m, s.weather.wind_m_s, s.weather.current_m_s),
+        substeps=substeps,
+    )
+
+
+def _columns(pairs: list[tuple[float, float]]) -> tuple[Any, Any]:
+    """A pair for each body, as two columns."""
+    table = np.array(pairs, np.float32).reshape(-1, 2)
+    return table[:, :1], table[:, 1:]
+
+
+def _angles(compass_deg: tuple[Any, Any]) -> Span:
+    """A span of compass bearings as radians anticlockwise from east."""
+    return (90 - compass_deg[1]) * (math.pi / 180), (90 - compass_deg[0]) * (math.pi / 180)
+
+
+def _square(side: float) -> Box:
+    return Box((-side / 2, side / 2), (-side / 2, side / 2))
+
+
+def _points(points: list[tuple[float, float]]) -> Box:
+    east, north = _columns(points)
+    return Box((east, east), (north, north))
+
+
+def _layout(s: Scenario) -> Layout:
+    boats, targets, obstacles = s.boats, s.targets, s.obstacles
+    boat_region: Region
+    if boats.start in ("annulus", "near"):
+        boat_region = Sector(boats.range_m, (0.0, 2 * math.pi))
+    elif boats.start == "fixed":
+        boat_region = _points(boats.positions_m)
+    else:
+        boat_region = _square(boats.box_m if boats.start == "box" else s.area())
+    target_region: Region
+    if targets.start == "bearing":
+        target_region = Sector(_columns(targets.spans("range_m")), _angles(_columns(targets.spans("bearing_deg"))))
+    else:
+        target_region = _square(s.area()) if targets.start == "scatter" else _points(targets.fixed_points())
+    fixed, moving = obstacles.count, obstacles.moving
+    return Layout(
+        BoatLayout(
+            region=boat_region,
+            round_targets=np.bool_(boats.start == "near"),
+            spacing=boats.contact_m if boats.start == "fixed" else boats.spacing_m,
+            keep_off=s.goal.max_range_m,
+            heading=_angles(boats.heading_deg),
+            lost=np.int32(boats.lost),
+            lost_at=boats.lost_at_s,
+            number=boats.count,
+        ),
+        TargetLayout(
+            region=target_region,
+            spacing=0.0 if targets.fixed_points() else targets.spacing_m,
+            heading=_angles(targets.heading_deg) if s.asset is None else None,
+            speed=_columns(targets.spans("speed_m_s")),
+            arrival=_columns(targets.spans("arrival_s")),
+            number=targets.count,
+        ),
+        ObstacleLayout(
+            region=_square(s.area()),
+            radius=_columns([obstacles.radius_m] * fixed + [obstacles.moving_radius_m] * moving),
+            speed=_columns([(0.0, 0.0)] * fixed + [obstacles.moving_speed_m_s] * moving),
+            clearance=obstacles.clearance_m + s.boats.contact_m / 2,
+            number=fixed + moving,
+        ),
+    )
+
+
+def _behaviour(s: Scenario) -> AbstractBehaviour:
+    targets = s.targets
+    if targets.behaviour == "potential":
+        return Potential(targets.push_m_s, targets.alert_m, targets.idle_m_s)
+    return Straight()
+
+
+def _largest_team(s: Scenario) -> int:
+    """Any size in a small fleet. In a large one, an even share of it, as far as a ring has room."""
+    if s.boats.count <= SMALL_FLEET:
+        return s.boats.count
+    room = int(2 * math.pi * s.goal.radius() / (3 * s.boats.contact_m))
+    return max(s.team(), min(math.ceil(s.boats.count / s.targets.count), room))
+
+
+def _assignment(s: Scenario) -> AbstractAssignment:
+    top_speed = max(*(high for _, high in s.targets.spans("speed_m_s")), 0.1)
+    every_step = s.assignment.every_step and s.boats.count <= SMALL_FLEET
+    return MinimumDistance(
+        s.assignment.saving_m, s.assignment.speed_weight, top_speed, s.team(), _largest_team(s), every_step
+    )

@@ -1,0 +1,1 @@
+"""What each boat knows: the picture that controllers act on."""

@@ -1,0 +1,85 @@
+"""The interface of sensing, and perfect sensing."""
+
+import abc
+from typing import Any
+
+import equinox as eqx
+import jax.numpy as jnp
+from jax import Array
+
+from seacordon.sensing.picture import Overview, Picture, Setup, Tracks
+from seacordon.world.neighbours import Teams, numbered, rows
+from seacordon.world.state import Bodies, Physics, World
+
+
+def setup_of(physics: Physics) -> Setup:
+    return Setup(physics.hull, physics.goal, physics.step_s, physics.boat_radius)
+
+
+class AbstractSenses(eqx.Module):
+    """Memory is any pytree whose arrays end in the world axis."""
+
+    @abc.abstractmethod
+    def start(self, physics: Physics, world: World) -> Any: ...
+
+    @abc.abstractmethod
+    def update(self, memory: Any, physics: Physics, world: World) -> Any:
+        """Take in the world after a step."""
+
+    @abc.abstractmethod
+    def overview(self, memory: Any, physics: Physics, world: World) -> Overview: ...
+
+    @abc.abstractmethod
+    def picture(self, memory: Any, physics: Physics, world: World, teams: Teams) -> Picture: ...
+
+    def logged(self, memory: Any, physics: Physics, world: World) -> dict[str, Any]:
+        """More columns for the episode log: `[item, world]` arrays, or tuples of them that are stacked there."""
+        return {}
+
+
+class ExactSenses(AbstractSenses):
+    """The picture is the truth."""
+
+    def start(self, physics: Physics, world: World) -> None:
+        return None
+
+    def update(self, memory: None, physics: Physics, world: World) -> None:
+        return None
+
+    def overview(self, memory: None, physics: Physics, world: World) -> Overview:
+        targets = world.targets
+        return Overview(
+            world.boats.position,
+            world.working(physics),
+            targets.position,
+            targets.velocity,
+            world.at_large(physics),
+            targets.ringed(),
+        )
+
+    def picture(self, memory: None, physics: Physics, world: World, teams: Teams) -> Picture:
+        boats, targets = len(world.boats.u), world.targets
+        bodies, around = world.bodies(physics), world.surroundings(physics)
+        fleet = Bodies(world.boats.position, bodies.velocity[:boats], bodies.radius[:boats], bodies.present[:boats])
+        hazards = world.near.pick(bodies)
+        position, velocity, ringed, ring_steps = rows(
+            (targets.position, targets.velocity, targets.ringed(), targets.ring_steps), teams.target
+        )
+        assigned = teams.target >= 0
+        return Picture(
+            setup=setup_of(physics),
+            time=world.time(physics) + 0.0 * numbered(boats),
+            own=world.boats,
+            wind=around.wind,
+            current=around.current,
+            target=_fresh(Bodies(position, velocity, assigned * physics.target_radius, assigned), assigned),
+            target_ringed=ringed & assigned,
+            ring_held_s=ring_steps * physics.step_s,
+            mates=_fresh(teams.members.pick(fleet), teams.mates()),
+            hazards=_fresh(hazards, hazards.present & world.near.others(boats)),
+            hazard_is_boat=world.near.ids() < boats,
+        )
+
+
+def _fresh(bodies: Bodies, known: Array) -> Tracks:
+    return Tracks(bodies.position, bodies.velocity, bodies.radius, known, jnp.zeros_like(bodies.radius))

@@ -1,0 +1,149 @@
+"""Playing episodes with controllers: one to watch, or many to compare."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from seacordon.episodes import metrics
+from seacordon.episodes.log import Log, check_size, make_log, replay_command
+from seacordon.episodes.play import joined, play
+from seacordon.episodes.tally import Tally
+from seacordon.episodes.verdict import verdict
+from seacordon.errors import InputError
+from seacordon.progress import progress_bar
+from seacordon.scenario.controllers import Choice, assemble, name_of
+from seacordon.scenario.load import Loaded, Overrides, Source, load
+from seacordon.world.noise import checked_seed
+
+MOST_EPISODES = 1_000_000
+MOST_FAILURES_LISTED = 1000
+
+
+@dataclass(frozen=True)
+class Episode:
+    """One episode, with every row of it in `log`."""
+
+    log: Log
+
+    @property
+    def success(self) -> bool:
+        return bool(self.log["success"][0])
+
+    @property
+    def verdict(self) -> str:
+        return str(self.log["verdict"][0])
+
+    @property
+    def time_s(self) -> float:
+        return float(self.log["time"][-1])
+
+    def __repr__(self) -> str:
+        return f"Episode({self.verdict!r})"
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """`summary` is the JSON document; `measures[controller][metric]` has one value for each episode."""
+
+    scenario: Loaded
+    choices: dict[str, Choice]
+    summary: dict[str, Any]
+    measures: dict[str, metrics.Measures]
+    log: Log | None
+
+    @property
+    def controllers(self) -> dict[str, Any]:
+        return dict(self.summary["controllers"])
+
+    def __getitem__(self, key: str) -> Any:
+        return self.summary[key]
+
+    def to_json(self) -> str:
+        return json.dumps(self.summary, indent=2, allow_nan=False)
+
+    def replay(self, controller: str, episode: int) -> Episode:
+        return run(self.scenario, self.choices[controller], seed=self.summary["seed"], episode=episode)
+
+    def __repr__(self) -> str:
+        rates = ", ".join(f"{name} {found['success']['value']:.1%}" for name, found in self.controllers.items())
+        return f"Evaluation({self.scenario.name}, {self.summary['episodes']} episodes, success: {rates})"
+
+
+def run(
+    scenario: Source, controller: Choice = "learned", *, seed: int = 0, episode: int = 0, overrides: Overrides = None
+) -> Episode:
+    """Play one episode: exactly the one that `evaluate` plays under this seed and number."""
+    loaded, seed = load(scenario, overrides), checked_seed(seed)
+    _check_count("episode", episode, 0, MOST_EPISODES - 1)
+    check_size(loaded, 1)
+    task, chain = assemble(loaded.settings, controller)
+    return Episode(
+        make_log(loaded, task, name_of(controller), seed, list(play(task, chain, seed, [episode], record=True)))
+    )
+
+
+def evaluate(
+    scenario: Source,
+    controllers: Choice | Sequence[Choice] = "learned",
+    episodes: int = 1000,
+    seed: int = 0,
+    *,
+    overrides: Overrides = None,
+    log: bool = False,
+    progress: bool = False,
+) -> Evaluation:
+    """Play the same episodes with each controller. Those after the first are also compared with it, pair by pair."""
+    loaded, seed = load(scenario, overrides), checked_seed(seed)
+    _check_count("episodes", episodes, 1, MOST_EPISODES)
+    choices = _named(controllers)
+    if log and len(choices) > 1:
+        raise InputError(f"a log holds the episodes of one controller, but {len(choices)} were given")
+    if log:
+        check_size(loaded, episodes)
+    assembled = {name: assemble(loaded.settings, choice) for name, choice in choices.items()}
+
+    measured: dict[str, metrics.Measures] = {}
+    found, kept = {}, None
+    with progress_bar("playing", episodes * len(choices), progress) as update:
+        for number, (name, (task, chain)) in enumerate(assembled.items()):
+            batches = []
+            for batch in play(task, chain, seed, range(episodes), record=log):
+                batches.append(batch)
+                update(number * episodes + int(batch.episodes[-1]) + 1, name)
+            tally = joined([batch.tally for batch in batches])
+            measured[name] = metrics.measures(loaded.settings, tally, chain.helm.safety is not None)
+            found[name] = {**metrics.summary(measured[name]), "failures": _failures(loaded, name, seed, tally)}
+            if number > 0:
+                found[name]["difference"] = metrics.difference(measured[name], next(iter(measured.values())))
+            if log:
+                kept = make_log(loaded, task, name, seed, batches)
+    summary = {"format": 1, "scenario": loaded.name, "episodes": episodes, "seed": seed, "controllers": found}
+    return Evaluation(loaded, choices, summary | {"settings": loaded.settings.resolved()}, measured, kept)
+
+
+def _check_count(name: str, value: int, least: int, most: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or not least <= value <= most:
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
+
+
+def _named(controllers: Choice | Sequence[Choice]) -> dict[str, Choice]:
+    listed = list(controllers) if isinstance(controllers, list | tuple) else [controllers]
+    if not listed:
+        raise InputError("give at least one controller")
+    choices: dict[str, Any] = {}
+    for choice in listed:
+        name = name_of(choice)
+        choices[name if name not in choices else f"{name} ({len(choices) + 1})"] = choice
+    return choices
+
+
+def _failures(scenario: Loaded, controller: str, seed: int, tally: Tally) -> list[dict[str, Any]]:
+    failures = []
+    for episode in np.flatnonzero(~np.asarray(tally.success()))[:MOST_FAILURES_LISTED].tolist():
+        outcome, sentence = verdict(scenario.settings, tally, episode)
+        command = replay_command(scenario, controller, seed, episode)
+        failures.append({"episode": episode, "outcome": outcome, "verdict": sentence, "command": command})
+    return failures

@@ -1,0 +1,49 @@
+"""Coloured forces on surge, sway and yaw: Eq 26 of the encirclement paper."""
+
+from __future__ import annotations
+
+import equinox as eqx
+import numpy as np
+from jax import Array
+from scipy import linalg
+
+from seacordon.world.hull import Forces, Hull
+from seacordon.world.noise import Stream
+
+Filter = tuple[Array, ...]  # three states, each [axis, boat, world]; the last is the load per unit of inertia
+
+
+class Disturbance(eqx.Module):
+    """White noise of unit intensity through 0.255 s / (s² + 0.485 s + 0.64) and 1 / (s + alpha), in m/s² or rad/s²."""
+
+    transition: np.ndarray
+    gain: np.ndarray
+    stationary_root: np.ndarray
+
+    @staticmethod
+    def sampled(step_s: float, alpha: float, strength: float) -> Disturbance:
+        """Noise is held through a step, and scaled so that the load's variance is the same for any step."""
+        rates = np.array([[0.0, 1.0, 0.0], [-0.64, -0.485, 0.0], [0.0, 0.255, -alpha]])
+        entry = np.array([[0.0], [1.0], [0.0]])
+        held = linalg.expm(step_s * np.block([[rates, entry], [np.zeros((1, 4))]]))
+        transition, gain = held[:3, :3], held[:3, 3]
+        covariance = linalg.solve_discrete_lyapunov(transition, np.outer(gain, gain))
+        exact = linalg.solve_continuous_lyapunov(rates, -entry @ entry.T)
+        scale = strength * np.sqrt(exact[2, 2] / covariance[2, 2])
+        root = np.linalg.cholesky(covariance + 1e-12 * np.eye(3))
+        return Disturbance(*(matrix.astype(np.float32) for matrix in (transition, scale * gain, scale * root)))
+
+    def start(self, stream: Stream, boats: int) -> Filter:
+        white = stream.normal((3, 3, boats))
+        return tuple(
+            sum((self.stationary_root[i, j] * white[j] for j in range(1, 3)), self.stationary_root[i, 0] * white[0])
+            for i in range(3)
+        )
+
+    def step(self, state: Filter, stream: Stream) -> Filter:
+        white = stream.normal(state[0].shape[:2])
+        return tuple(sum((self.transition[i, j] * state[j] for j in range(3)), self.gain[i] * white) for i in range(3))
+
+    def load(self, state: Filter, hull: Hull) -> Forces:
+        surge, sway, yaw = state[-1]
+        return Forces(hull.mass_u * surge, hull.mass_v * sway, hull.mass_r * yaw)

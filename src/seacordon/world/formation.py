@@ -1,0 +1,75 @@
+"""How a team stands round its target, and whether that is a ring."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+import equinox as eqx
+import jax.numpy as jnp
+from jax import Array
+
+from seacordon.world.geometry import TURN, Number, Vec, count, least, most, total, vec_total
+
+
+class Formation(eqx.Module):
+    """A team as one boat sees it. Per-mate arrays have the mate axis first, and count only where `present`."""
+
+    range: Array
+    outward: Vec  # the unit vector from the target to this boat
+    present: Array
+    mate_offset: Vec  # from the target
+    mate_angle: Array  # anticlockwise from this boat round the target, in [0, 2π)
+
+    @staticmethod
+    def round(target: Vec, own: Vec, mates: Vec, present: Array) -> Formation:
+        offset, mate_offset = own - target, mates - target
+        angle = mate_offset.in_frame(offset).angle()
+        return Formation(
+            offset.length(), offset.unit(), present, mate_offset, jnp.where(angle < 0, angle + TURN, angle)
+        )
+
+    def size(self) -> Array:
+        return 1 + count(self.present)
+
+    def gap_ahead(self) -> Array:
+        return least(jnp.where(self.present, self.mate_angle, TURN))
+
+    def gap_behind(self) -> Array:
+        return TURN - most(jnp.where(self.present, self.mate_angle, 0.0))
+
+    def gap_error(self) -> Array:
+        """How far the gap ahead is from an even share of the circle [rad]."""
+        return jnp.abs(self.gap_ahead() - TURN / self.size())
+
+    def turn_to_even(self) -> Array:
+        """The anticlockwise move that evens the ring with the least squared turning by the team [rad]."""
+        return total(jnp.where(self.present, self.mate_angle - TURN / 2, 0.0)) / self.size()
+
+    def resultant(self) -> Vec:
+        """The sum of the team's unit bearing vectors: zero for an even ring."""
+        return self.outward + vec_total(self.mate_offset.unit() * self.present)
+
+
+class Goal(eqx.Module):
+    """What counts as a ring. Distances are in metres from the target's centre, angles in radians.
+
+    `gaps` is "each" for Eq 3 of the encirclement paper (every adjacent gap within the tolerance of 2π/K), "sum" for
+    Eq 1 of the interception paper (the errors' sum within it), and "any" when the team need only get there.
+    """
+
+    min_range: Number
+    max_range: Number
+    radius: Number  # where controllers aim to be
+    gap_tolerance: Number
+    hold_s: Number
+    min_boats: int = eqx.field(static=True)
+    gaps: Literal["each", "sum", "any"] = eqx.field(static=True)
+
+    def out_of_place(self, formation: Formation) -> Array:
+        misplaced = (formation.range < self.min_range) | (formation.range > self.max_range)
+        return misplaced | (formation.gap_error() > self.gap_tolerance) if self.gaps == "each" else misplaced
+
+    def met(self, size: Array, out_of_place: Array, gap_error: Array) -> Array:
+        """From each team's size, its count of boats out of place, and its summed gap error."""
+        placed = (size >= self.min_boats) & (out_of_place == 0)
+        return placed & (gap_error < self.gap_tolerance) if self.gaps == "sum" else placed

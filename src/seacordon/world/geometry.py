@@ -1,0 +1,151 @@
+"""Plane vectors and short reductions, written so that XLA vectorises them across worlds."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+T = TypeVar("T")
+Number = Array | float
+TURN = 2 * math.pi
+FAR = 1e9  # stands for "none" in a minimum; infinity would put NaN in gradients
+LONGEST_UNROLLED = 20
+
+
+class Vec(eqx.Module):
+    """Vectors in the plane, as two arrays of one shape."""
+
+    x: Array
+    y: Array
+
+    @staticmethod
+    def at_angle(angle: Number) -> Vec:
+        return Vec(jnp.cos(angle), jnp.sin(angle))
+
+    @staticmethod
+    def zeros(shape: tuple[int, ...]) -> Vec:
+        return Vec(jnp.zeros(shape), jnp.zeros(shape))
+
+    def __add__(self, other: Vec) -> Vec:
+        return Vec(self.x + other.x, self.y + other.y)
+
+    def __sub__(self, other: Vec) -> Vec:
+        return Vec(self.x - other.x, self.y - other.y)
+
+    def __neg__(self) -> Vec:
+        return Vec(-self.x, -self.y)
+
+    def __mul__(self, factor: Number) -> Vec:
+        return Vec(self.x * factor, self.y * factor)
+
+    def __truediv__(self, divisor: Number) -> Vec:
+        return self * (1 / divisor)
+
+    def __getitem__(self, index: Any) -> Vec:
+        return Vec(self.x[index], self.y[index])
+
+    def dot(self, other: Vec) -> Array:
+        return self.x * other.x + self.y * other.y
+
+    def cross(self, other: Vec) -> Array:
+        return self.x * other.y - self.y * other.x
+
+    def length(self) -> Array:
+        """Never quite zero, so that directions and gradients stay finite."""
+        return jnp.sqrt(self.dot(self) + 1e-12)
+
+    def unit(self) -> Vec:
+        return self / self.length()
+
+    def left(self) -> Vec:
+        """Turned a quarter anticlockwise."""
+        return Vec(-self.y, self.x)
+
+    def capped(self, longest: Number) -> Vec:
+        return self * jnp.minimum(1.0, longest / self.length())
+
+    def in_frame(self, axis: Vec) -> Vec:
+        """Components along the unit vector `axis`, and to its left."""
+        return Vec(axis.dot(self), axis.cross(self))
+
+    def from_frame(self, axis: Vec) -> Vec:
+        return axis * self.x + axis.left() * self.y
+
+    def angle(self) -> Array:
+        """atan2(y, x) within 1e-6 rad. XLA's own is a scalar library call, twenty times slower on a CPU."""
+        x, y = jnp.abs(self.x), jnp.abs(self.y)
+        ratio = jnp.minimum(x, y) / jnp.maximum(jnp.maximum(x, y), 1e-12)
+        square = ratio * ratio
+        octant = ratio * functools.reduce(
+            lambda sum_, term: sum_ * square + term, _ARCTAN_SERIES[1:], _ARCTAN_SERIES[0]
+        )
+        quadrant = jnp.where(y > x, TURN / 4 - octant, octant)
+        half = jnp.where(self.x < 0, TURN / 2 - quadrant, quadrant)
+        return jnp.where(self.y < 0, -half, half)
+
+    def stacked(self) -> Array:
+        return jnp.stack(jnp.broadcast_arrays(self.x, self.y), axis=-1)
+
+
+# arctan(t)/t on [0, 1] in powers of t², highest first (Abramowitz and Stegun 4.4.49).
+_ARCTAN_SERIES: tuple[Any, ...] = (
+    0.0028662257, -0.0161657367, 0.0429096138, -0.0752896400, 0.1065626393,
+    -0.1420889944, 0.1999355085, -0.3333314528, 1.0,
+)  # fmt: skip
+
+
+def wrap(angle: Array) -> Array:
+    """The same angle in [-π, π]."""
+    return angle - TURN * jnp.round(angle / TURN)
+
+
+def choose(condition: Array, if_true: T, if_false: T) -> T:
+    """`jnp.where` over two pytrees."""
+    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), if_true, if_false)
+
+
+def _over_first_axis(
+    pairwise: Callable[[Array, Array], Array], whole: Callable[..., Array]
+) -> Callable[[Array], Array]:
+    def reduce(values: Array) -> Array:
+        # Unrolled, a short reduction fuses with its neighbours and runs four times faster.
+        if 0 < len(values) <= LONGEST_UNROLLED:
+            return functools.reduce(pairwise, jnp.unstack(values))
+        return whole(values, axis=0)
+
+    return reduce
+
+
+total = _over_first_axis(jax.lax.add, jnp.sum)
+least = _over_first_axis(jax.lax.min, functools.partial(jnp.min, initial=FAR))
+most = _over_first_axis(jax.lax.max, functools.partial(jnp.max, initial=-FAR))
+some = _over_first_axis(jax.lax.bitwise_or, jnp.any)
+every = _over_first_axis(jax.lax.bitwise_and, jnp.all)
+
+
+def count(mask: Array) -> Array:
+    return total(mask.astype(float))
+
+
+def vec_total(vectors: Vec) -> Vec:
+    return Vec(total(vectors.x), total(vectors.y))
+
+
+def share_of_least(values: Array, mask: Array) -> Array:
+    """Weights over the first axis that pick the least masked value. Ties share, so order never matters."""
+    masked = jnp.where(mask, values, FAR)
+    picked = mask & (masked <= least(masked) + 1e-4)  # XLA may round one expression two ways
+    return picked / jnp.maximum(count(picked), 1.0)
+
+
+def speed_along(direction: Vec, carried: Vec, top_speed: Number) -> Array:
+    """The largest s >= 0 for which |carried + s direction| <= top_speed, or the s that comes nearest."""
+    spare = jnp.maximum(top_speed**2 - direction.cross(carried) ** 2, 1e-6)
+    return jnp.maximum(jnp.sqrt(spare) - direction.dot(carried), 0.0)

@@ -1,0 +1,171 @@
+"""Drawing the start of an episode."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from seacordon.world.geometry import TURN, Number, Vec, choose, some
+from seacordon.world.hull import Motion
+from seacordon.world.neighbours import Neighbours, numbered, rows
+from seacordon.world.noise import Stream
+from seacordon.world.state import NEVER, Bodies, Physics, Targets, World
+
+Span = tuple[Number, Number]  # drawn uniformly; each end is one number, or a column with one for each body
+MOST_REDRAWS = 2000  # the schema refuses crowded layouts, so this only bounds the loop
+
+
+class Box(eqx.Module):
+    """Uniform in a rectangle. A rectangle of no size is a fixed point."""
+
+    east: Span
+    north: Span
+
+    def draw(self, stream: Stream, number: int) -> Vec:
+        return Vec(stream.fork("x").uniform((number,), *self.east), stream.fork("y").uniform((number,), *self.north))
+
+
+class Sector(eqx.Module):
+    """Uniform in range and in angle round the origin."""
+
+    range: Span
+    angle: Span
+
+    def draw(self, stream: Stream, number: int) -> Vec:
+        direction = Vec.at_angle(stream.fork("angle").uniform((number,), *self.angle))
+        return direction * stream.fork("range").uniform((number,), *self.range)
+
+
+Region = Box | Sector
+
+
+class TargetLayout(eqx.Module):
+    region: Region
+    spacing: Number
+    heading: Span | None  # None points it at the asset
+    speed: Span
+    arrival: Span
+    number: int = eqx.field(static=True)
+
+
+class BoatLayout(eqx.Module):
+    region: Region
+    round_targets: Any  # whether the region is centred on the targets, taken in turn, and not on the origin
+    spacing: Number
+    keep_off: Number  # from every target, so that no start is already a ring
+    heading: Span
+    lost: Any  # how many fail, each at a time drawn from `lost_at`
+    lost_at: Span
+    number: int = eqx.field(static=True)
+
+
+class ObstacleLayout(eqx.Module):
+    region: Region
+    radius: Span
+    speed: Span
+    clearance: Number  # from each start, and from each intruder's straight track
+    number: int = eqx.field(static=True)
+
+
+class Layout(eqx.Module):
+    boats: BoatLayout
+    targets: TargetLayout
+    obstacles: ObstacleLayout
+    near_share: Number = 0.0  # for training: the share of episodes whose boats start just outside their rings
+
+    def starts_near(self, stream: Stream) -> Array:
+        return stream.fork("near").uniform() < self.near_share
+
+    def start(self, physics: Physics, stream: Stream) -> World:
+        targets = self._targets(stream.fork("targets"))
+        boats = self._boats(physics, targets.position, stream.fork("boats"), self.starts_near(stream))
+        disturbance = physics.disturbance
+        world = World(
+            stream=stream,
+            steps=jnp.zeros(stream.low.shape, jnp.int32),
+            boats=boats,
+            fails_at=self._failures(stream.fork("failures")),
+            targets=targets,
+            obstacles=self._obstacles(physics, boats.position, targets.position, stream.fork("obstacles")),
+            disturbance=None if disturbance is None else disturbance.start(stream.fork("start"), self.boats.number),
+            near=Neighbours(None, 0),
+        )
+        return replace(world, near=world.find_near(physics))
+
+    def _targets(self, stream: Stream) -> Targets:
+        plan, shape = self.targets, (self.targets.number,)
+        position = _redraw(stream, lambda s: plan.region.draw(s, plan.number), lambda at: _crowded(at, plan.spacing))
+        if plan.heading is None:
+            heading = -position.unit()
+        else:
+            heading = Vec.at_angle(stream.fork("heading").uniform(shape, *plan.heading))
+        speed = stream.fork("speed").uniform(shape, *plan.speed)
+        arrives_at = stream.fork("arrival").uniform(shape, *plan.arrival)
+        never = jnp.full_like(speed, NEVER)
+        return Targets(position, Vec.zeros(speed.shape), heading, speed, arrives_at, jnp.zeros_like(speed, int), never)
+
+    def _boats(self, physics: Physics, targets: Vec, stream: Stream, near: Array) -> Motion:
+        plan = self.boats
+        turn = jnp.broadcast_to(numbered(plan.number) % self.targets.number, (plan.number, *near.shape))
+        own_target = rows(targets, turn)
+        reach = physics.goal.max_range
+        close_by = Sector((reach, 1.6 * reach + 0.5 * plan.spacing * plan.number / self.targets.number), (0.0, TURN))
+
+        def draw(attempt: Stream) -> Vec:
+            usual = plan.region.draw(attempt, plan.number) + own_target * plan.round_targets
+            return choose(near, close_by.draw(attempt, plan.number) + own_target, usual)
+
+        def refused(at: Vec) -> Array:
+            return _crowded(at, plan.spacing) | some((targets[:, None] - at).length() < plan.keep_off)
+
+        position = _redraw(stream, draw, refused)
+        heading = Vec.at_angle(stream.fork("heading").uniform((plan.number,), *plan.heading))
+        rest = jnp.zeros_like(position.x)
+        return Motion(position, heading, rest, rest, rest)
+
+    def _failures(self, stream: Stream) -> Array:
+        plan = self.boats
+        first = jnp.floor(stream.fork("first").uniform() * plan.number).astype(int)
+        lost = (numbered(plan.number) + first) % plan.number < plan.lost  # starts are random, so a run of boats is too
+        return jnp.where(lost, stream.uniform((plan.number,), *plan.lost_at), NEVER)
+
+    def _obstacles(self, physics: Physics, boats: Vec, targets: Vec, stream: Stream) -> Bodies:
+        plan, shape = self.obstacles, (self.obstacles.number,)
+        radius = stream.fork("radius").uniform(shape, *plan.radius)
+        course = Vec.at_angle(stream.fork("course").uniform(shape, 0.0, TURN))
+
+        def refused(at: Vec) -> Array:
+            room = radius + plan.clearance
+            track = targets[:, None]
+            if physics.breach_m is not None:
+                track = track * jnp.clip(track.dot(at) / track.dot(track), 0.0, 1.0)
+            on_a_track = some((track - at).length() < room)
+            return on_a_track | some((boats[:, None] - at).length() < room) | _crowded(at, radius[:, None] + room)
+
+        position = _redraw(stream, lambda s: plan.region.draw(s, plan.number), refused) if plan.number else course
+        return Bodies(position, course * stream.fork("speed").uniform(shape, *plan.speed), radius, radius > 0)
+
+
+def _crowded(at: Vec, spacing: Number) -> Array:
+    """Which points are too near an earlier one."""
+    order = numbered(len(at.x))
+    return some(((at[:, None] - at).length() < spacing) & (order[:, None] < order))
+
+
+def _redraw(stream: Stream, draw: Callable[[Stream], Vec], refused: Callable[[Vec], Array]) -> Vec:
+    """Draw each point again until it is accepted."""
+
+    def again(state: tuple[Any, Vec, Array]) -> tuple[Any, Vec, Array]:
+        attempt, points, pending = state
+        points = choose(pending, draw(stream.fork(attempt)), points)
+        return attempt + 1, points, refused(points)
+
+    shape = jax.eval_shape(draw, stream).x.shape
+    first = 0, Vec.zeros(shape), jnp.ones(shape, bool)
+    return jax.lax.while_loop(lambda state: state[2].any() & (state[0] < MOST_REDRAWS), again, first)[1]

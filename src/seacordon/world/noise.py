@@ -1,0 +1,71 @@
+"""Random numbers as a hash of episode, purpose, step and index.
+
+Nothing is carried from draw to draw, so an episode meets the same start and the same weather whatever the controller,
+the batch or the machine, and drawing costs a few integer operations.
+"""
+
+from __future__ import annotations
+
+import math
+import zlib
+from typing import Literal
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from seacordon.errors import InputError
+from seacordon.world.geometry import Number
+
+Use = Literal["evaluation", "validation", "training"]
+_USES: tuple[Use, ...] = ("evaluation", "validation", "training")
+_GOLDEN = np.uint32(0x9E3779B9)
+MOST_EPISODES = 2**30
+
+
+def _mix(word: Array) -> Array:
+    """A one-to-one scramble of 32 bits (Wellons's lowbias32 constants)."""
+    word = (word ^ (word >> 16)) * np.uint32(0x7FEB352D)
+    word = (word ^ (word >> 15)) * np.uint32(0x846CA68B)
+    return word ^ (word >> 16)
+
+
+def checked_seed(seed: int) -> int:
+    if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
+        raise InputError(f"the seed must be a whole number from 0 to {2**32 - 1}, not {seed!r}")
+    return int(seed)
+
+
+class Stream(eqx.Module):
+    """A source of random numbers for each element of its two `uint32` arrays."""
+
+    high: Array
+    low: Array
+
+    @staticmethod
+    def of_episodes(seed: ArrayLike, episode: ArrayLike, use: Use) -> Stream:
+        """One-to-one in seed, episode and use, so that training never meets an evaluation episode."""
+        tagged = jnp.asarray(episode, jnp.uint32) + np.uint32(_USES.index(use) * MOST_EPISODES)
+        high = _mix(jnp.asarray(seed, jnp.uint32) + _mix(tagged + _GOLDEN))
+        return Stream(high, _mix(tagged + high))
+
+    def fork(self, *labels: str | ArrayLike) -> Stream:
+        """An independent stream for each name or integer. Arrays broadcast against the stream's shape."""
+        stream = self
+        for label in labels:
+            word = jnp.asarray(np.uint32(zlib.crc32(label.encode())) if isinstance(label, str) else label)
+            stream = Stream(stream.low, _mix(stream.high + _mix(stream.low + word.astype(jnp.uint32) * _GOLDEN)))
+        return stream
+
+    def uniform(self, shape: tuple[int, ...] = (), low: Number = 0.0, high: Number = 1.0) -> Array:
+        """Draws with `shape` in front of the stream's own shape."""
+        own_axes = max(self.low.ndim, self.high.ndim)
+        index = jnp.arange(1, math.prod(shape) + 1, dtype=jnp.uint32).reshape(shape + (1,) * own_axes)
+        bits = _mix(_mix(self.low + index * _GOLDEN) ^ self.high)
+        return low + (high - low) * (((bits >> 9).astype(jnp.int32) + 0.5) * 2.0**-23)
+
+    def normal(self, shape: tuple[int, ...] = ()) -> Array:
+        return math.sqrt(2) * jax.lax.erf_inv(self.uniform(shape, -1.0, 1.0))

@@ -1,0 +1,111 @@
+"""What a world holds, and what stays the same through an episode."""
+
+from __future__ import annotations
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from seacordon.world.disturbance import Disturbance, Filter
+from seacordon.world.formation import Goal
+from seacordon.world.geometry import Number, Vec
+from seacordon.world.hull import Forces, Hull, Motion
+from seacordon.world.neighbours import Neighbours, nearest
+from seacordon.world.noise import Stream
+from seacordon.world.weather import AbstractWeather
+
+NEVER = 1e9  # a time that no episode reaches, s
+
+
+class Physics(eqx.Module):
+    """A scenario's laws. Numbers are leaves, so changing one compiles nothing; a part that is None costs nothing."""
+
+    step_s: Number
+    max_steps: ArrayLike
+    hull: Hull
+    boat_radius: Number  # two bodies touch when their discs do
+    target_radius: Number
+    goal: Goal
+    breach_m: Number | None  # the guarded asset is at the origin
+    disturbance: Disturbance | None
+    weather: AbstractWeather | None
+    substeps: int = eqx.field(static=True)
+
+
+class Bodies(eqx.Module):
+    """Discs that can be touched."""
+
+    position: Vec
+    velocity: Vec
+    radius: Array
+    present: Array
+
+
+class Targets(eqx.Module):
+    position: Vec
+    velocity: Vec  # held through the last step
+    heading: Vec  # kept when the target stops
+    speed: Array  # an intruder's speed, or an evader's cap
+    arrives_at: Array
+    ring_steps: Array  # rows in a row for which its ring has stood
+    ringed_at: Array
+
+    def ringed(self) -> Array:
+        return self.ringed_at < NEVER
+
+
+class Surroundings(eqx.Module):
+    """What acts on each boat through the coming step."""
+
+    wind: Vec
+    current: Vec
+    load: Forces
+
+
+class World(eqx.Module):
+    stream: Stream
+    steps: Array
+    boats: Motion
+    fails_at: Array  # when each boat loses power and starts to drift
+    targets: Targets
+    obstacles: Bodies
+    disturbance: Filter | None
+    near: Neighbours  # rows of `bodies`
+
+    def time(self, physics: Physics) -> Array:
+        return self.steps * physics.step_s
+
+    def working(self, physics: Physics) -> Array:
+        return self.time(physics) < self.fails_at
+
+    def arrived(self, physics: Physics) -> Array:
+        return self.time(physics) >= self.targets.arrives_at
+
+    def at_large(self, physics: Physics) -> Array:
+        return self.arrived(physics) & ~self.targets.ringed()
+
+    def surroundings(self, physics: Physics) -> Surroundings:
+        nothing = jnp.zeros_like(self.boats.u)
+        wind = current = Vec(nothing, nothing)
+        load = Forces(nothing, nothing, nothing)
+        if physics.weather is not None:
+            wind, current = physics.weather.at(self.boats.position, self.time(physics), self.stream)
+            load = physics.hull.wind_load(wind, self.boats.heading)
+        if physics.disturbance is not None and self.disturbance is not None:
+            load += physics.disturbance.load(self.disturbance, physics.hull)
+        return Surroundings(wind, current, load)
+
+    def bodies(self, physics: Physics) -> Bodies:
+        """Boats, then targets, then obstacles, as one table."""
+        ones, targets = jnp.ones_like(self.boats.u), self.targets
+        velocity = self.boats.over_ground(self.surroundings(physics).current)
+        boats = Bodies(self.boats.position, velocity, ones * physics.boat_radius, ones > 0)
+        radius = jnp.ones_like(targets.speed) * physics.target_radius
+        vessels = Bodies(targets.position, targets.velocity, radius, self.arrived(physics))
+        return jax.tree.map(lambda *parts: jnp.concatenate(parts), boats, vessels, self.obstacles)
+
+    def find_near(self, physics: Physics) -> Neighbours:
+        bodies = self.bodies(physics)
+        return nearest(self.boats.position, bodies.position, bodies.radius, bodies.present)
