@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-shapely = pytest.importorskip("shapely", reason="needs the geo extra")
+pytest.importorskip("shapely", reason="needs the geo extra")
 
 from seacordon.errors import InputError
 from seacordon.formats import LocalFrame, read_chart

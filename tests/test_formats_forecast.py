@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from pytest import approx
 
-xr = pytest.importorskip("xarray", reason="needs the geo extra")
+pytest.importorskip("xarray", reason="needs the geo extra")
 
 import pyproj
+import xarray as xr
 
 from seacordon.errors import InputError
 from seacordon.formats import LocalFrame, read_forecast
@@ -99,7 +100,7 @@ def test_times_outside_are_refused_unless_the_file_is_steady(read):
 
 def test_land_cells_take_the_nearby_water_and_fade_to_nothing(read):
     values = np.where(np.arange(12) < 3, 0.5, np.nan) * np.ones((4, 1))
-    packed = dict.fromkeys("ab", {"dtype": "int16", "scale_factor": 0.001, "_FillValue": -32767})
+    packed = {name: {"dtype": "int16", "scale_factor": 0.001, "_FillValue": -32767} for name in "ab"}
     dataset = pair(("lat", "lon"), values, -values, {"lat": np.arange(4.0), "lon": np.arange(12.0)})
     current = read(dataset, encoding=packed, format="NETCDF3_CLASSIC").current
     lon = [1, 2.25, 4, 5.5, 10]
@@ -171,6 +172,15 @@ def test_roms_components_are_staggered_and_turned(read):
         dataset[name] = (dims, values / 1e4, {"long_name": f"{name}-momentum component", "units": "meter second-1"})
         dataset[f"lon_{name}"], dataset[f"lat_{name}"] = (dims, lon), (dims, lat)
     assert read(dataset).current.sample(*frame.to_degrees([1200, 700]))[:2] == approx((0.12, 0.07), abs=1e-3)
+
+
+@pytest.mark.parametrize("version", ["NETCDF3_CLASSIC", "NETCDF4"])
+def test_a_download_cut_short_is_refused(tmp_path, version):
+    path = tmp_path / "cut.nc"
+    linear().interp(lon=np.linspace(-75, -70, 200)).to_netcdf(path, format=version)
+    path.write_bytes(path.read_bytes()[:-5000])
+    with pytest.raises(InputError, match="cut short"):
+        read_forecast(path)
 
 
 def test_only_a_window_is_read(read):

@@ -7,7 +7,9 @@ import sys
 import numpy as np
 import pytest
 
-xr = pytest.importorskip("xarray", reason="needs the geo extra")
+pytest.importorskip("xarray", reason="needs the geo extra")
+
+import xarray as xr
 
 from seacordon.cli.inspect import inspect
 from seacordon.errors import InputError

@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 from pytest import approx
 
-pyais = pytest.importorskip("pyais", reason="needs the geo extra")
+pytest.importorskip("pyais", reason="needs the geo extra")
+
+import pyais
 
 from seacordon.errors import InputError
 from seacordon.formats import LocalFrame, Track, read_tracks
@@ -32,12 +34,13 @@ def read(tmp_path):
         "MMSI,BaseDateTime,LAT,LON,SOG\n219000001,2024-03-14T12:00:00,40.5,-74.25,3",
         "mmsi,base_date_time,longitude,latitude\n219000001,2024-03-14 12:00:00,-74.25,40.5\n",
         DANISH + "14/03/2024 12:00:00,Class A,219000001,40.5,-74.25",
-        "\ufeffHarbour log\r\n\r\nTime (UTC);Lon [°];Lat [°];MMSI\r\n14.03.2024 12:00;-74,25;40,5;219.000.001\r\n;;;\r\n",
+        "\ufeffLog\r\n\r\nTime (UTC);Lon [°];Lat [°];MMSI\r\n14.03.2024 12:00;-74,25;40,5;219.000.001\r\n;;;\r\n",
         "id\ttimestamp\tlng\tlat\r219000001.0\t1710417600\t\N{MINUS SIGN}74.25\t40.5\r",
         "vessel_id, unix time, lon_deg, lat_deg\n2.19000001E+08, 1710417600000, 285.75, 40.5,\n",
         "Date,Time,Longitude,Latitude,Ship ID\n3/14/24,12:00:00 PM,74°15'00\"W,N 40 30.0,219000001\n",
         "time lon lat id\n2024-03-14T13:00:00+01:00   -74.25 40.5 219000001\n",
         '"ETA","Received time","Lat","Long","MMSI"\n"2025-01-01","14 Mar 2024 12:00","40.5","-74.25","219,000,001"\n',
+        "time,lon,lat,id,note\n14-Mar-24 13:00 UTC+1,-74.25,40.5,219000001\n",
         "time|lon|lat|id\nUTC|deg|deg|\n20240314120000|-74.25|40.5|219000001\n",
     ],
 )
@@ -70,6 +73,8 @@ def test_columns_can_be_named(read):
     [
         ("", "is empty"),
         ("time,lon,lat\n", "no rows"),
+        ("a,b,c,time,d,lon,lat,id,e\n", "no rows"),
+        ("time,lon,lat\n14 Mar 12:00,10,57", "14 Mar"),
         ("time,lon,lat\n12:00:00,10,57", "'12:00:00'"),
         ("time,lon,lat\n45365.5,10,57", "'45365.5'"),
         ("time,lon,lat\n2024-03-14 12:00 EST,10,57", "EST"),

@@ -37,7 +37,7 @@ def inspect(
     columns = {role.strip().lower(): title for role, _, title in (text.partition("=") for text in column or [])}
     if not all(columns.values()):
         raise InputError("--column takes ROLE=TITLE, like id=Unit.")
-    with survey(file, None if at is None else Probe.parse(at), dates and dates.value, columns) as found:
+    with survey(file, None if at is None else Probe.parse(at), dates.value if dates else None, columns) as found:
         if out:
             from seacordon.report.survey import survey_page
             from seacordon.storage import claim, write_atomic

@@ -156,8 +156,8 @@ def _level(axis: xr.DataArray, quantity: Quantity) -> tuple[int, str | None]:
         or axis.dtype.kind not in "fiu"
         or re.search("ensemble|member|realization|number", label)
     ):
-        index = axis.size - 1 if name.startswith("s_") else 0  # ROMS counts layers from the bottom
-        return index, f"Using {name} number {index + 1} of {axis.size}." if axis.size > 1 else None
+        layer = axis.size - 1 if name.startswith("s_") else 0  # ROMS counts layers from the bottom
+        return layer, f"Using {name} number {layer + 1} of {axis.size}." if axis.size > 1 else None
     levels = axis.to_numpy().astype(float)
     if quantity == "wind":
         by_pressure = units in ("pa", "hpa", "mbar", "millibar", "millibars") or re.search("hybrid|sigma", label)

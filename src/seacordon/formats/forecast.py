@@ -144,6 +144,7 @@ def read_forecast(path: str | Path) -> Forecast:
         except (OSError, ValueError) as error:
             raise InputError(f"not readable as NetCDF; was the download cut short? ({error})") from error
         on_failure.callback(dataset.close)
+        _check_whole(path, dataset)
         current, wind = _field(path, dataset, "current"), _field(path, dataset, "wind")
         if not (current or wind):
             raise InputError(
@@ -152,6 +153,15 @@ def read_forecast(path: str | Path) -> Forecast:
             )
         on_failure.pop_all()
     return Forecast(current, wind, dataset)
+
+
+def _check_whole(path: Path, dataset: xr.Dataset) -> None:
+    """The NetCDF library reads the missing end of a version 3 file as zeros, which would pass for calm water."""
+    with path.open("rb") as file:
+        is_version_3 = file.read(3) == b"CDF"
+    stored = sum(v.size * np.dtype(v.encoding["dtype"]).itemsize for v in dataset.variables.values() if is_version_3)
+    if path.stat().st_size < stored:
+        raise InputError(f"the file is smaller than its {stored:,} bytes of values; was the download cut short?")
 
 
 def _field(path: Path, dataset: xr.Dataset, quantity: Quantity) -> Field | None:
@@ -185,7 +195,7 @@ def _interpolate(
     for stored in np.union1d(np.floor(place), np.ceil(place)).astype(int):
         weight = 1 - np.abs(place - stored)
         near = weight > 0
-        total[:, near] += weight[near] * _bilinear(read, steps[stored], component.grid, row[near], column[near])
+        total[:, near] += weight[near] * _bilinear(read, int(steps[stored]), component.grid, row[near], column[near])
     return total[:-1], total[-1]
 
 
@@ -205,7 +215,7 @@ def _bilinear(read: Reader, step: int, grid: Grid, row: np.ndarray, column: np.n
     weights = np.array([(1 - down) * (1 - across), (1 - down) * across, down * (1 - across), down * across])
     known = np.isfinite(window[:, rows, columns]).all(axis=0)
     corners = (window if known.all() else _fill(window))[:, rows, columns]
-    return (np.concatenate([corners, known[None]]) * weights).sum(axis=1)
+    return (np.concatenate([corners, np.expand_dims(known, 0)]) * weights).sum(axis=1)
 
 
 def _fill(window: np.ndarray) -> np.ndarray:

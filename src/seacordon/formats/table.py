@@ -24,8 +24,8 @@ _NAMES = {
     "lat": "latitude lat latdd latitudedd locationlat gpslatitude gpslat positionlatitude",
     "time": "basedatetime timestamp datetime time msgtime positiontime gpstime isotime unixtime epoch utc ts t dt",
     "date": "date",
-    "id": "mmsi sourcemmsi ssvid userid vesselid shipid boatid trackid craftid targetid deviceid id imo callsign "
-    "vessel ship boat track vesselname shipname boatname name",
+    "id": "mmsi sourcemmsi ssvid userid vesselid shipid boatid trackid craftid targetid deviceid vessel ship boat "
+    "id imo callsign track vesselname shipname boatname name",
     "name": "vesselname shipname boatname name",
     "station": "typeofmobile",
 }
@@ -50,6 +50,8 @@ def read_table(path: Path, dates: DateOrder | None, chosen: Mapping[str, str]) -
     danish = "station" in cells
     layout = "Danish Maritime Authority" if danish else "NOAA" if _key(titles["time"]) == "basedatetime" else None
     notes = ["Columns: " + ", ".join(f"{role} from {title!r}" for role, title in titles.items()) + "."]
+    if layout is None:
+        notes.append("Times that name no zone are read as UTC.")
 
     when = cells["time"]
     if "date" in cells and when.dropna().head(100).str.match(r"\s*\d\d?:\d\d").any():
@@ -143,6 +145,7 @@ def _fits(header: _Header, lines: list[str]) -> bool:
 
 
 def _read_cells(path: Path, header: _Header) -> dict[str, pd.Series]:
+    used = sorted(set(header.columns.values()))
     as_text = {index: str for role, index in header.columns.items() if role not in ("lon", "lat")}
     with open_text(path) as file, warnings.catch_warnings():
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # text among the numbers is dealt with later
@@ -153,18 +156,19 @@ def _read_cells(path: Path, header: _Header) -> dict[str, pd.Series]:
                 file,
                 sep=header.separator,
                 header=0,
-                names=range(len(header.titles)),
-                usecols=sorted(set(header.columns.values())),
+                usecols=used,
                 dtype=as_text,
                 index_col=False,
                 skipinitialspace=True,
             )
+        except IndexError:  # pandas, on numbered columns with no rows
+            table = pd.DataFrame()
         except ValueError as error:
             raise InputError(f"the table is damaged: {error}") from error
     table = table.dropna(how="all").reset_index(drop=True)
     if table.empty:
         raise InputError("the table has titles but no rows.")
-    return {role: table[index] for role, index in header.columns.items()}
+    return {role: table.iloc[:, used.index(index)] for role, index in header.columns.items()}
 
 
 def _check_read(cells: pd.Series, values: pd.Series, title: str, expected: str) -> list[str]:

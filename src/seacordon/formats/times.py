@@ -17,7 +17,8 @@ _UNIX_1990, _UNIX_2100 = 631_152_000, 4_102_444_800
 _YEAR_FIRST = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d{8}[T ]\d{4}|20\d{12}$"
 _NUMBER = r"\d+(?:\.\d+)?(?:[eE]\+?\d+)?$"
 _YEAR_LAST = r"\d\d?(?:[-/.]\d\d?[-/.]\d{4}|[/.]\d\d?[/.]\d\d\b)"
-_MONTH_NAME = r".*(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\d\d"
+_MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_MONTH_NAME = rf".*{_MONTH}.*(?:19|20)\d\d|\d\d?-{_MONTH}-\d\d"
 
 
 def as_utc(time: Any) -> np.ndarray:
@@ -92,6 +93,8 @@ def _parse_year_last(text: pd.Series, order: DateOrder | None, usual: DateOrder 
 
 
 def _parse(text: pd.Series, layout: str, day_first: bool = False) -> np.ndarray:
+    if layout == "mixed":  # its parser takes UTC+1 to be an hour behind, as POSIX does
+        text = text.str.replace(r"(?:UTC|GMT)(?=[+-])", "", regex=True)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)
         parsed = pd.to_datetime(text, format=layout, dayfirst=day_first, utc=True, errors="coerce")

@@ -3,11 +3,11 @@
 import warnings
 from typing import Any
 
-import matplotlib
 import numpy as np
 import shapely
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
@@ -23,6 +23,7 @@ _LISTED = 200
 _DRAWN_FIXES = 100_000
 _SHADED_NODES, _ARROWS = 160, 22  # at most, each way
 _WATER = "#eef5fa"
+_SHADES = ("#f4fafd", "#9fd4e6", "#3a92cf")  # light enough for black arrows
 
 
 def survey_page(survey: Survey) -> str:
@@ -63,7 +64,7 @@ def draw_traffic(traffic: Traffic) -> Figure:
             (tracks[i].name or tracks[i].id)[:30] + (" (own ship)" if tracks[i].id == own_id else "") for i in named
         ]
         if named:
-            for text in ax.legend(handles, labels, loc="upper left", bbox_to_anchor=(1, 1)).get_texts():
+            for text in figure.legend(handles, labels, loc="outside lower center", ncols=3).get_texts():
                 text.set_parse_math(False)
     return figure
 
@@ -100,7 +101,7 @@ def draw_field(field: Field, at: Probe | None = None) -> Figure:
     with figures.style():
         figure, ax = _map(box)
         ax.set_facecolor("white")
-        colours = matplotlib.colormaps["GnBu"].with_extremes(bad=palette.OBSTACLE)
+        colours = LinearSegmentedColormap.from_list("speed", _SHADES).with_extremes(bad=palette.OBSTACLE)
         shade: dict[str, Any] = {"cmap": colours, "vmin": 0, "vmax": fastest, "rasterized": True, "zorder": 2}
         if field.grid.turned and np.isfinite(lon + lat).all() and np.abs(np.diff(lon, axis=0)).max() < 90:
             with warnings.catch_warnings():
@@ -146,6 +147,7 @@ def _map(box: Box) -> tuple[Figure, Axes]:
     ax.locator_params(nbins=6)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(FuncFormatter(lambda degrees, _: f"{float(wrap(degrees)):.7g}"))
+    figure.set_layout_engine("compressed")
     figure.set_dpi(160)
     return figure, ax
 

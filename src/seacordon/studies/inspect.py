@@ -12,7 +12,7 @@ import numpy as np
 from seacordon.errors import InputError
 from seacordon.formats import Chart, Field, Forecast, Track, Traffic, read_chart, read_forecast, read_tracks
 from seacordon.formats.files import format_of
-from seacordon.formats.geodesy import Box, bounds, check_position
+from seacordon.formats.geodesy import Box, bounds, check_position, wrap
 from seacordon.formats.times import DateOrder, as_utc, iso
 
 _KNOT_M_S = 1852 / 3600
@@ -154,6 +154,9 @@ def _describe_chart(chart: Chart, at: Probe | None) -> tuple[dict[str, Any], lis
     if at:
         document["land"] = bool(chart.is_land(at.lon, at.lat))
         summary.append(f"Longitude {at.lon}, latitude {at.lat} is {'land' if document['land'] else 'water'}.")
+        west, south, east, north = chart.bbox
+        if not (south <= at.lat <= north and wrap(at.lon, west) <= wrap(east, west)):
+            summary.append("It lies beyond all of the chart's land, so check that the chart covers it.")
     return document, summary
 
 
