@@ -9,15 +9,17 @@ if TYPE_CHECKING:
     from seacordon.episodes.log import load_log
     from seacordon.learning.making import make
     from seacordon.studies.evaluate import evaluate, run
+    from seacordon.studies.reproduce import reproduce
     from seacordon.studies.train import train
 
-__all__ = ["InputError", "evaluate", "load_log", "make", "run", "train"]
+__all__ = ["InputError", "evaluate", "load_log", "make", "reproduce", "run", "train"]
 
 # Imported on first use, so that the command line starts without JAX.
 _HOMES = {
     "evaluate": "studies.evaluate",
     "load_log": "episodes.log",
     "make": "learning.making",
+    "reproduce": "studies.reproduce",
     "run": "studies.evaluate",
     "train": "studies.train",
 }

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from seacordon.cli import episodes, inspect, scenarios, training
+from seacordon.cli import episodes, inspect, reproduce, scenarios, training
 from seacordon.errors import DivergedError, InputError
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ for command in (
     episodes.run,
     episodes.evaluate,
     training.train,
+    reproduce.reproduce,
     scenarios.scenarios,
     inspect.inspect,
 ):
