@@ -10,6 +10,7 @@ import matplotlib
 import numpy as np
 import pytest
 
+import seacordon
 from seacordon.errors import InputError
 from seacordon.report import figures, pages
 from seacordon.report.episode import Episode, events
@@ -48,6 +49,7 @@ def scripted_log(bearings=(0, 120, 240), targets=2, rows=41, text="plain", gap_r
         "filtered": np.tile(time[:, None] < 10, boats),
         "assignment": np.tile(teams, (rows, 1)),
         "target_position": track,
+        "target_present": np.ones((rows, targets), bool),
         "obstacles": np.array([[70.0, 150.0, 5.0]]),
         "ringed_at": np.full(targets, time[-1]),
         "episode": 0,
@@ -142,13 +144,15 @@ def test_each_event_is_told_once_and_padding_is_ignored():
     log["contact"][0, 5:9, :2] = log["contact"][0, 35:] = True
     log["boat_active"][0, 12:, 5] = False
     log["assignment"][0, 20:, 2] = 1
-    log["target_position"][0, 29:, 0] = (3, 4)
+    log["target_position"][0, 28, 0], log["target_position"][0, 29:, 0] = (5, 30), (5, -30)  # inside between rows
     log["ringed_at"][0] = (np.nan, 25)
+    log["target_present"][0, :3, 1] = False
     assert [(event.row, event.text) for event in events(Episode(log))] == [
-        (29, "Target 1 breached the guarded zone"),
+        (29, "Target 1 breached"),
         (5, "Boats 1 and 2 made contact"),
         (12, "Boat 6 lost"),
         (25, "Target 2 ringed"),
+        (3, "Target 2 arrived"),
         (20, "Boat 3 reassigned"),
     ]
 
@@ -157,6 +161,8 @@ def test_run_page_measures_target_speed_only_while_the_target_is_free():
     log = scripted_log()
     log["ringed_at"][0, 0] = 20
     log["target_position"][0, 20:, 0] = log["target_position"][0, 20, 0]
+    log["target_present"][0, :10, 1] = False
+    log["target_position"][0, :10, 1] = log["target_position"][0, 10, 1]
     text = words(pages.run_page(log))
     assert "Measured target speed 0.5 m/s" in text
     assert "Safety filter stepped in 25% of 240 commands" in text
@@ -217,6 +223,20 @@ def test_figures_draw_the_data_and_leave_matplotlib_alone():
     assert dict(matplotlib.rcParams) == before
     with pytest.raises(InputError, match="Did you mean 'range'"):
         figures.time_series(log, "ranges")
+
+
+def test_a_real_run_tells_the_same_story_as_its_verdict():
+    log = seacordon.run("encircle-6v2", "slots").log
+    episode = Episode(log)
+    series = time_series(episode)
+    assert log["success"][0]
+    for target, seconds in enumerate(episode["ringed_at"]):
+        row = episode.row_at(seconds)
+        for name in ("range", "gap"):
+            low, high = series[name].band
+            team = series[name].values[row, episode["assignment"][row] == target]
+            assert len(team) == 3 and (low - 0.01 <= team).all() and (team <= high + 0.01).all()
+    assert "Targets ringed 2 of 2" in words(pages.run_page(log))
 
 
 def test_pages_import_neither_jax_nor_matplotlib():

@@ -8,7 +8,7 @@ from typing import Any, TypeGuard
 import numpy as np
 
 from seacordon.report import palette, plots
-from seacordon.report.wording import counted, number, percent
+from seacordon.report.wording import counted, number, percent, points
 
 MAX_FAILURES = 30
 
@@ -33,8 +33,8 @@ class Metric:
         """A difference; that of two shares is in percentage points."""
         if value is None:
             return "unknown"
-        scale, unit = (100, "points") if self.unit == "%" else (1, self.unit)
-        return f"{number(scale * (value if signed else abs(value)), signed)} {unit}".strip()
+        write, unit = (points, "points") if self.unit == "%" else (number, self.unit)
+        return f"{write(value if signed else abs(value), signed)} {unit}".strip()
 
     def interval(self, estimate: Estimate, of_change: bool = False) -> str:
         write = self.change if of_change else self.amount
@@ -48,11 +48,12 @@ METRICS = {
     "breach": Metric("Breach", "%", "Episodes in which an intruder reached the guarded zone"),
     "ringed": Metric("Ringed", "%", "Every target ringed, with or without contact"),
     "standoff_m": Metric("Stand-off", "m", "How far from the asset intruders were stopped"),
-    "distance_m": Metric("Distance sailed", "m"),
-    "crbaa": Metric("Collision rate between boats", "%", "CRBAA"),
-    "crbao": Metric("Collision rate with obstacles", "%", "CRBAO"),
+    "distance_m": Metric("Distance sailed", "m", "By all the boats"),
+    "crbaa": Metric("Collision rate with vessels", "%", "CRBAA, per boat and step"),
+    "crbao": Metric("Collision rate with obstacles", "%", "CRBAO, per boat and step"),
     "filtered": Metric("Safety filter stepped in", "%", "Share of commands that it changed"),
     "target_speed_m_s": Metric("Target speed", "m/s", "As measured until ringed"),
+    "target_top_speed_m_s": Metric("Target top speed", "m/s", "Mean of each episode's greatest"),
 }
 # The metrics that the opening words compare, each with what a lower and a higher value mean.
 _COMPARED = {

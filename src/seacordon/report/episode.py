@@ -25,6 +25,7 @@ _PER_ROW = frozenset(
         "movers",
         "prediction",
         "target_position",
+        "target_present",
     }
 )
 _PER_EPISODE = frozenset({"command", "episode", "obstacles", "outcome", "ringed_at", "verdict", "weather"})
@@ -68,6 +69,13 @@ class Episode:
         asset = self.settings.get("asset")
         return asset["breach_m"] if asset else None
 
+    def asset_ranges(self) -> np.ndarray:
+        """Each target's least range from the origin in the step that led to each row [m]; a fast one skips rows."""
+        end = self["target_position"].astype(float)
+        move = np.diff(end, axis=0, prepend=end[:1])
+        back = np.clip((end * move).sum(-1) / np.maximum((move * move).sum(-1), 1e-12), 0, 1)
+        return np.linalg.norm(end - back[..., None] * move, axis=-1)
+
     def row_at(self, seconds: float) -> int:
         """The row nearest to a time."""
         return int(np.abs(self.time - seconds).argmin())
@@ -75,7 +83,7 @@ class Episode:
 
 @dataclass(frozen=True)
 class Event:
-    """Something that happened: `kind` is ringed, contact, breach, lost or reassigned."""
+    """Something that happened: `kind` is ringed, contact, breach, lost, arrived or reassigned."""
 
     row: int
     kind: str
@@ -93,6 +101,7 @@ def events(episode: Episode) -> list[Event]:
         *_boat_events(_onsets(episode["contact"]), "contact", "made contact"),
         *_boat_events(_onsets(~episode["boat_active"]), "lost", "lost"),
         *_rings(episode),
+        *_arrivals(episode),
         *_boat_events(reassigned, "reassigned", "reassigned"),
     ]
 
@@ -120,9 +129,15 @@ def _rings(episode: Episode) -> Iterator[Event]:
         yield Event(episode.row_at(ringed_at[target]), "ringed", f"Target {target + 1} {episode.achieved}")
 
 
+def _arrivals(episode: Episode) -> Iterator[Event]:
+    for row, target in np.argwhere(_onsets(episode["target_present"])).tolist():
+        if row > 0:
+            yield Event(row, "arrived", f"Target {target + 1} arrived")
+
+
 def _breaches(episode: Episode) -> Iterator[Event]:
     if episode.breach_m is None:
         return
-    inside = np.linalg.norm(episode["target_position"], axis=-1) < episode.breach_m
+    inside = episode.asset_ranges() < episode.breach_m
     for row, target in np.argwhere(_onsets(inside)).tolist():
-        yield Event(row, "breach", f"Target {target + 1} breached the guarded zone")
+        yield Event(row, "breach", f"Target {target + 1} breached")

@@ -62,11 +62,11 @@ def training_page(settings: Mapping[str, Any], metrics: Mapping[str, np.ndarray]
     """Learning curves and settings. `metrics` holds the training log's columns, NaN where unknown."""
     columns = {name: np.asarray(values, float) for name, values in metrics.items()}
     groups: dict[str, list[dict[str, Any]]] = {}
-    for name, values in columns.items():
+    for name, values in ({name: columns[name] for name in ("success", "time_s")} | columns).items():
         known = np.isfinite(values)
-        if name not in ("steps", "seconds") and known.any():
-            group, _, title = name.rpartition("/")
-            curve = _learning_curve(name, title, columns["steps"][known], values[known])
+        if name not in ("steps", "seconds", "episodes") and known.any():
+            group, _, short = name.rpartition("/")
+            curve = _learning_curve(group, short, columns["steps"][known], values[known])
             groups.setdefault(group, []).append(curve)
     return _render("training.html", settings=settings, facts=list(_training_facts(columns)), groups=groups)
 
@@ -91,7 +91,7 @@ def _episode_facts(episode: Episode) -> Iterator[tuple[str, str, str]]:
     touched = int(episode["contact"].any(axis=0).sum())
     yield "Contact", counted(touched, "boat") if touched else "None", "any contact is a failure"
     if episode.breach_m is not None:
-        nearest = np.linalg.norm(episode["target_position"], axis=-1).min()
+        nearest = episode.asset_ranges().min()
         yield "Nearest to the asset", f"{number(nearest)} m", f"a breach is within {number(episode.breach_m)} m"
     speeds = target_speeds(episode)
     if np.isfinite(speeds).any():
@@ -107,14 +107,17 @@ def _training_facts(columns: Mapping[str, np.ndarray]) -> Iterator[tuple[str, st
         if name in last:
             metric = comparison.METRICS[name]
             yield metric.title, metric.amount(last[name]), "as last logged"
+    if "episodes" in last:
+        yield "Episodes", number(np.nansum(columns["episodes"])), "played to their end"
     if "steps" in last:
         yield "Steps", number(last["steps"]), "summed over worlds"
         if last.get("seconds"):
             yield "Time trained", f"{number(last['seconds'])} s", f"{number(last['steps'] / last['seconds'])} steps/s"
 
 
-def _learning_curve(name: str, title: str, steps: np.ndarray, values: np.ndarray) -> dict[str, Any]:
-    metric = comparison.METRICS.get(name, comparison.Metric(title))
+def _learning_curve(group: str, name: str, steps: np.ndarray, values: np.ndarray) -> dict[str, Any]:
+    is_metric = name in comparison.METRICS and group not in ("reward", "loss")
+    metric = comparison.METRICS[name] if is_metric else comparison.Metric(name)
     is_share = metric.unit == "%"
     line = plots.line(metric.title, steps, 100 * values if is_share else values, palette.colour(0))
     return plots.plot(metric.title, metric.unit, "Steps", [line], limits=(0, 100) if is_share else None)

@@ -42,11 +42,11 @@ def time_series(episode: Episode) -> dict[str, Series]:
 
 
 def target_speeds(episode: Episode) -> np.ndarray:
-    """Each target's speed over the step that follows each row [m/s]; NaN once it is ringed, and in the last row."""
+    """Each target's speed over the step that follows each row [m/s]; NaN unless it is at large, and in the last row."""
     moves = np.linalg.norm(np.diff(episode["target_position"], axis=0), axis=-1)
     speeds = np.concatenate([moves / np.diff(episode.time)[:, None], np.full((1, episode.targets), np.nan)])
     stopped = episode.time[:, None] >= episode["ringed_at"] - episode.settings["step_s"] / 2
-    return np.where(stopped, np.nan, speeds)
+    return np.where(stopped | ~episode["target_present"], np.nan, speeds)
 
 
 def plotted_boats(episode: Episode) -> np.ndarray:

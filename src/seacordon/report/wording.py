@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 
-def number(value: float, signed: bool = False) -> str:
-    """About three significant digits, with thousands separated and a true minus sign."""
+def number(value: float, signed: bool = False, digits: int = 3) -> str:
+    """At least `digits` significant digits, less trailing zeros, with thousands separated and a true minus sign."""
     if not math.isfinite(value):
         return "unknown"
-    decimals = min(max(2 - math.floor(math.log10(abs(value))), 0), 6) if value else 0
+    decimals = min(max(digits - 1 - math.floor(math.log10(abs(value))), 0), 6) if value else 0
     text = f"{abs(value):,.{decimals}f}"
     text = text.rstrip("0").rstrip(".") if decimals else text
     if text == "0":
@@ -20,9 +20,14 @@ def number(value: float, signed: bool = False) -> str:
     return f"\N{MINUS SIGN}{text}" if value < 0 else f"+{text}" if signed else text
 
 
+def points(share: float, signed: bool = False) -> str:
+    """A share, or a difference of shares, in percentage points."""
+    return number(100 * share, signed, digits=2 if abs(share) < 0.1 else 3)
+
+
 def percent(share: float) -> str:
     """A share as a percentage that never rounds up to 100%."""
-    return f"{min(100 * share, 99.99):.2f}%" if 0.9991 < share < 1 else f"{number(100 * share)}%"
+    return f"{min(100 * share, 99.99):.2f}%" if 0.9991 < share < 1 else f"{points(share)}%"
 
 
 def counted(count: int, noun: str) -> str:

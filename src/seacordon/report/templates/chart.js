@@ -41,7 +41,8 @@ class Chart {
 
   target(index) {
     const [x, y] = this.sample(this.scene.targets, index, 2);
-    return { index, x, y, ringed: this.time + 1e-6 >= (this.scene.ringedAt[index] ?? Infinity) };
+    const present = this.scene.present[this.frame * this.scene.targetCount + index];
+    return { index, x, y, present, ringed: this.time + 1e-6 >= (this.scene.ringedAt[index] ?? Infinity) };
   }
 
   get boats() {
@@ -61,14 +62,15 @@ class Chart {
     [this.width, this.height] = [this.canvas.clientWidth, this.canvas.clientHeight];
     this.context = freshContext(this.canvas);
     const { scene, layers, boats, targets } = this;
+    const arrived = targets.filter((target) => target.present);
     this.drawWater();
     if (layers.weather) this.drawWeather();
     this.drawHazards();
-    for (const target of targets) this.drawBand(target);
-    if (layers.trails) this.drawTrails(boats, targets);
-    if (layers.prediction) for (const target of targets) this.drawPrediction(target);
+    for (const target of arrived) this.drawBand(target);
+    if (layers.trails) this.drawTrails(boats, arrived);
+    if (layers.prediction) for (const target of arrived) this.drawPrediction(target);
     for (const boat of boats) this.drawTether(boat, targets[boat.team]);
-    for (const target of targets) this.drawTarget(target);
+    for (const target of arrived) this.drawTarget(target);
     for (const boat of boats) this.drawBoat(boat);
     for (const event of scene.events) if (event.kind === "contact" && event.time <= this.time + 1e-6) this.drawContact(event);
     if (layers.labels) this.drawLabels(boats, targets);
@@ -103,11 +105,11 @@ class Chart {
     this.paint((path) => points.forEach((point) => path.lineTo(...point)), style);
   }
 
-  text(words, x, y, { colour = PALETTE.muted, align = "left", font = "11px" } = {}) {
+  text(words, x, y, { colour = PALETTE.muted, align = "left", font = "11px", halo = 3 } = {}) {
     const { context } = this;
     context.setLineDash([]);
     Object.assign(context, { font: `${font} ${FONT}`, textAlign: align, textBaseline: "middle" });
-    Object.assign(context, { fillStyle: colour, strokeStyle: SEA.water, lineWidth: 3 });
+    Object.assign(context, { fillStyle: colour, strokeStyle: SEA.water, lineWidth: halo });
     context.strokeText(words, x, y);
     context.fillText(words, x, y);
   }
@@ -218,7 +220,7 @@ class Chart {
   }
 
   drawTether(boat, target) {
-    if (!target || (boat.flags & (FLAG.ringing | FLAG.lost)) !== FLAG.ringing) return;
+    if (!target?.present || (boat.flags & (FLAG.ringing | FLAG.lost)) !== FLAG.ringing) return;
     this.line([this.toPixels(boat.x, boat.y), this.toPixels(target.x, target.y)], { stroke: teamColour(boat.team), width: 0.8, alpha: 0.7 });
   }
 
@@ -273,7 +275,7 @@ class Chart {
     };
     const ringPx = this.scene.band[1] * scale;
     if (ringPx < 6 && targets.length > 12) return;
-    for (const { index, x, y } of targets) {
+    for (const { index, x, y } of targets.filter((target) => target.present)) {
       const [px, py] = this.toPixels(x, y);
       place(`T${index + 1}`, px, py - (ringPx > 30 ? 15 : ringPx + 14), { colour: PALETTE.ink, font: "600 11px" });
     }
@@ -298,7 +300,7 @@ class Chart {
   drawStatus(targets) {
     const { achieved, felt, events } = this.scene;
     const count = targets.filter((target) => target.ringed).length;
-    this.text(`${count} of ${targets.length} ${achieved}`, 14, 20, { colour: PALETTE.ink, font: "600 13px" });
+    this.text(`${count} of ${targets.length} ${achieved}`, 14, 20, { colour: PALETTE.ink, font: "600 13px", halo: 9 });
     const lines = [];
     if (felt) {
       const [windEast, windNorth, currentEast, currentNorth] = this.sample(felt, 0, 4);
@@ -306,13 +308,13 @@ class Chart {
         const bearing = String(Math.round((Math.atan2(east, north) * 360) / TURN + 360) % 360).padStart(3, "0");
         if (east || north) lines.push([`${name} ${Math.hypot(east, north).toFixed(1)} m/s ${way} ${bearing}\u00b0`]);
       };
-      flow("Wind", "from", -windEast, -windNorth);
-      flow("Current", "towards", currentEast, currentNorth);
+      flow("Mean wind", "from", -windEast, -windNorth);
+      flow("Mean current", "towards", currentEast, currentNorth);
     }
     const recent = (event) => event.time <= this.time + 1e-6 && this.time - event.time < 0.06 * this.scene.time.at(-1);
     for (const { kind, text } of events.filter(recent).slice(-3)) {
       lines.push([text, { colour: kind === "contact" || kind === "breach" ? PALETTE.alarm : PALETTE.ink }]);
     }
-    lines.forEach(([words, style], i) => this.text(words, 14, 38 + 15 * i, style));
+    lines.forEach(([words, style], i) => this.text(words, 14, 38 + 16 * i, { halo: 8, ...style }));
   }
 }

@@ -65,8 +65,8 @@ function extent(arrays) {
     for (const value of values) if (Number.isFinite(value)) [low, high] = [Math.min(low, value), Math.max(high, value)];
   }
   if (low > high) return [0, 1];
-  const least = 1e-3 * Math.abs(high) || 1;
-  return high - low > 1e-3 * least ? [low, high] : [low - least, high + least];
+  const size = Math.abs(high) || 1;
+  return high - low > 1e-5 * size ? [low, high] : [low - size / 2, high + size / 2];
 }
 
 class Plot {
@@ -95,7 +95,7 @@ class Plot {
 
   get box() {
     const { clientWidth, clientHeight } = this.canvas;
-    return { left: this.compact ? 38 : 48, right: clientWidth - 12, top: 6, bottom: clientHeight - (this.compact ? 17 : 36) };
+    return { left: this.compact ? 38 : 52, right: clientWidth - 12, top: 6, bottom: clientHeight - (this.compact ? 17 : 36) };
   }
 
   /** The functions from x and from y to pixels. */
@@ -126,7 +126,8 @@ class Plot {
     context.textAlign = "right";
     context.textBaseline = "middle";
     const labelled = [];
-    for (const y of period ? [0, period / 2, period] : ticks(this.yRange, this.compact ? 5 : 7).reverse()) {
+    const levels = period ? [0, period / 2, period] : [...(band ?? []).toReversed(), ...ticks(this.yRange, this.compact ? 5 : 7).reverse()];
+    for (const y of levels) {
       if (labelled.some((other) => Math.abs(toY(other) - toY(y)) < 12)) continue;
       labelled.push(y);
       context.fillStyle = PALETTE.rule;
@@ -135,7 +136,7 @@ class Plot {
       context.fillText(label(y), left - 6, toY(y));
     }
     context.textAlign = "center";
-    for (const x of ticks(this.xRange, Math.max(2, (right - left) / 55))) {
+    for (const x of ticks(this.xRange, Math.max(2, (right - left) / (this.compact ? 55 : 70)))) {
       context.fillRect(Math.round(toX(x)), bottom, 1, 3);
       context.fillText(label(x) + (this.compact ? ` ${xLabel}` : ""), Math.min(toX(x), right - 4), bottom + 11);
     }
