@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import platformdirs
 from jax.flatten_util import ravel_pytree
@@ -47,7 +48,9 @@ def per_shard(function: Callable[..., Any], shards: int) -> Callable[..., Any]:
     """
 
     def on_one(common: Any, *local: Any) -> Any:
-        return jax.tree.map(lambda array: array[None], function(common, *jax.tree.map(lambda array: array[0], local)))
+        result = function(common, *jax.tree.map(lambda array: array[0], local))
+        # Naming the dtype drops JAX's weak types, which would compile a second time when a result is fed back.
+        return jax.tree.map(lambda array: jnp.asarray(array, jnp.result_type(array))[None], result)
 
     def spread(common: Any, *local: Any) -> Any:
         if shards > jax.local_device_count():

@@ -6,9 +6,11 @@ Stored weights name the set that they were trained on, so a released set never c
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
+from seacordon.control import direct_features
 from seacordon.sensing.picture import Picture
 from seacordon.world.geometry import TURN, Vec, share_of_least, total, vec_total
 
@@ -23,7 +25,8 @@ class FeatureSet:
         parts = [
             part for item in self.columns(picture) for part in ((item.x, item.y) if isinstance(item, Vec) else (item,))
         ]
-        return jnp.stack([jnp.broadcast_to(part, picture.own.u.shape) for part in parts], axis=-1).astype(jnp.float32)
+        stacked = jnp.stack([jnp.broadcast_to(part, picture.own.u.shape).astype(jnp.float32) for part in parts])
+        return jnp.moveaxis(jax.lax.optimization_barrier(stacked), 0, -1)  # stacking on the last axis is far slower
 
 
 def line_of_sight(picture: Picture) -> Vec:
@@ -81,4 +84,6 @@ def _relative(picture: Picture, frame: Vec) -> list[Array | Vec]:
 FEATURES = {
     "sight-1": FeatureSet(36, lambda picture: _relative(picture, line_of_sight(picture))),
     "body-1": FeatureSet(36, lambda picture: _relative(picture, picture.own.heading)),
+    "steering-1": FeatureSet(32, direct_features.steering),
+    "positions-1": FeatureSet(8, direct_features.positions),
 }

@@ -33,7 +33,7 @@ class PpoSettings(Table):
     half_rate_after: Annotated[int, Field(ge=1)] = (
         100  # rollouts; no schedule depends on --steps, so a run can be extended
     )
-    entropy: Share = 0.0
+    entropy: Share = 0.01
     start_std: Rate = 0.4
 
 

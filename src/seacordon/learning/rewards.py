@@ -51,6 +51,7 @@ class DenseReward(AbstractReward):
     default_weights: ClassVar = {
         "range": 0.1,
         "spread": 0.3,
+        "evenness": 0.1,
         "time": 0.05,
         "ring": 0.3,
         "ringed": 2.0,
@@ -66,16 +67,15 @@ class DenseReward(AbstractReward):
         chasing = transition.of_own_target(transition.before.world.at_large(physics))
         assigned = transition.before.teams.target >= 0
         off_ring = jnp.log1p(3 * jnp.abs(formation.range / goal.radius - 1)) * assigned
-        uneven = (
-            jnp.sqrt(jnp.abs(formation.turn_to_even()) + 0.04) - 0.2 if goal.gaps != "any" else jnp.zeros_like(off_ring)
-        )
+        turn = jnp.abs(formation.turn_to_even()) * chasing * (goal.gaps != "any")
 
         def shared(cost: Array) -> Array:
             return -seconds * (cost + transition.team_mean(cost)) / 2
 
         return {
             "range": shared(off_ring),
-            "spread": shared(uneven * chasing),
+            "spread": -seconds * transition.team_mean(turn),  # its own alone would have each boat fight for the middle
+            "evenness": -seconds * transition.team_mean(jnp.tanh(3 * turn)),
             "time": -seconds * chasing,
             "ring": seconds * (transition.of_own_target(events.in_ring) & chasing),
             "ringed": 1.0 * transition.of_own_target(events.newly_ringed),
