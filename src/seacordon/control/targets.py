@@ -5,9 +5,12 @@ from typing import Any
 
 import equinox as eqx
 import jax.numpy as jnp
+from jax import Array
 
-from seacordon.world.geometry import Number, Vec, choose, some, vec_total
-from seacordon.world.state import Physics, World
+from seacordon.world.geometry import TURN, Number, Vec, choose, share_of_least, some, vec_total
+from seacordon.world.state import NEVER, Physics, World
+
+WIDE_OF_ASSET_M = 50.0  # a random escape passes no nearer
 
 
 class AbstractBehaviour(eqx.Module):
@@ -42,6 +45,80 @@ class Straight(AbstractBehaviour):
 
     def steer(self, memory: None, physics: Physics, world: World) -> tuple[None, Vec]:
         return None, on_course(physics, world) * world.targets.speed
+
+
+class Alarm(eqx.Module):
+    """When a boat first came near each target, and the direction that the target then chose."""
+
+    since: Array
+    direction: Vec
+
+    @staticmethod
+    def unraised(world: World) -> "Alarm":
+        return Alarm(jnp.full_like(world.targets.speed, NEVER), world.targets.heading)
+
+    def watch(self, physics: Physics, world: World, near: Array, direction: Vec) -> "Alarm":
+        """`near` is `[boat, target, world]`. An alarm is raised once."""
+        raised = some(near) & world.at_large(physics) & (self.since == NEVER)
+        return choose(raised, Alarm(world.time(physics), direction), self)
+
+    def within(self, physics: Physics, world: World, seconds: Number) -> Array:
+        return (self.since < NEVER) & (world.time(physics) - self.since < seconds - 1e-3)
+
+
+class Escape(AbstractBehaviour):
+    """Section 5.3 of the interception paper: one run from the first boat within `trigger_m`, then on as before."""
+
+    trigger_m: Number
+    speed: Number
+    seconds: Number
+    along: Any  # whether it runs along that boat's heading, or in a random direction
+
+    def start(self, physics: Physics, world: World) -> Alarm:
+        return Alarm.unraised(world)
+
+    def steer(self, memory: Alarm, physics: Physics, world: World) -> tuple[Alarm, Vec]:
+        distance, course = _distances(world), on_course(physics, world)
+        near = distance < self.trigger_m
+        boat_heading = vec_total(world.boats.heading[:, None] * share_of_least(distance, near)).unit()
+        barred: Number = 0.0
+        if physics.breach_m is not None:
+            barred = jnp.arcsin(jnp.minimum(WIDE_OF_ASSET_M / world.targets.position.length(), 1.0))
+        turn = world.stream.fork("escape").uniform((len(course.x),), barred, TURN - barred)
+        direction = choose(self.along, boat_heading, Vec.at_angle(turn).from_frame(course))
+        alarm = memory.watch(physics, world, near, direction)
+        running = alarm.within(physics, world, self.seconds)
+        return alarm, choose(running, alarm.direction * self.speed, course * world.targets.speed)
+
+
+class Dash(AbstractBehaviour):
+    """One burst of speed when a boat comes within `trigger_m`.
+
+    A feint comes first: it bears off to a random side at its usual speed, and the burst then goes to the other side.
+    """
+
+    trigger_m: Number
+    speed: Number
+    seconds: Number
+    feint_s: Number
+    feint_angle: Number  # off its course, rad
+
+    def start(self, physics: Physics, world: World) -> Alarm:
+        return Alarm.unraised(world)
+
+    def steer(self, memory: Alarm, physics: Physics, world: World) -> tuple[Alarm, Vec]:
+        course, usual = on_course(physics, world), world.targets.speed
+        alarm = memory.watch(physics, world, _distances(world) < self.trigger_m, course)
+        side = jnp.sign(world.stream.fork("feint").uniform((len(usual),), -1.0, 1.0))
+        ahead, aside = alarm.direction * jnp.cos(self.feint_angle), alarm.direction.left() * jnp.sin(self.feint_angle)
+        dashing = alarm.within(physics, world, self.feint_s + self.seconds)
+        velocity = choose(dashing, (ahead - aside * side) * self.speed, course * usual)
+        return alarm, choose(alarm.within(physics, world, self.feint_s), (ahead + aside * side) * usual, velocity)
+
+
+def _distances(world: World) -> Array:
+    """`[boat, target, world]`."""
+    return (world.targets.position - world.boats.position[:, None]).length()
 
 
 def on_course(physics: Physics, world: World) -> Vec:

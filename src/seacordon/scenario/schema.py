@@ -26,6 +26,7 @@ def _behaviour(*names: str) -> Only:
     return Only(f"when targets.behaviour is {' or '.join(names)}", lambda s: s.targets.behaviour in names)
 
 
+BOLTING = ("escape-along", "escape-random", "dash", "feint")
 _RING = Only("when goal.kind is ring", lambda s: s.goal.kind == "ring")
 _ANY_OBSTACLE = Only("when there are obstacles", lambda s: s.obstacles.count + s.obstacles.moving > 0)
 _WEATHER = Only("when there is weather", lambda s: s.weather is not None)
@@ -57,7 +58,9 @@ class OneTarget(Table):
 
 class Targets(Table):
     count: Annotated[int, Field(ge=1, le=MOST_TARGETS)] = 2
-    behaviour: Annotated[Literal["potential", "straight"], Name] = "potential"
+    behaviour: Annotated[Literal["potential", "straight", "escape-along", "escape-random", "dash", "feint"], Name] = (
+        "potential"
+    )
     speed_m_s: Span[Speed] = (1.5, 1.5)
     arrival_s: Span[Size] = (0.0, 0.0)
     start: Annotated[Literal["line", "bearing", "scatter", "fixed"], Name] = "line"
@@ -75,6 +78,12 @@ class Targets(Table):
     push_m_s: Annotated[Speed, _behaviour("potential")] = 0.5
     alert_m: Annotated[Size, _behaviour("potential")] = 50.0
     idle_m_s: Annotated[Speed, _behaviour("potential")] = 0.5
+    trigger_m: Annotated[Size, _behaviour(*BOLTING)] = 60.0
+    burst_m_s: Annotated[Speed, _behaviour(*BOLTING)] = 3.6
+    escape_s: Annotated[Size, _behaviour("escape-along", "escape-random")] = 300.0
+    dash_s: Annotated[Size, _behaviour("dash", "feint")] = 20.0
+    feint_s: Annotated[Size, _behaviour("feint")] = 15.0
+    feint_deg: Annotated[float, Field(ge=0, le=180), _behaviour("feint")] = 60.0
 
     def spans(self, name: str) -> list[tuple[float, float]]:
         """A setting for each target in turn, with what `each` says of it."""
@@ -143,6 +152,7 @@ class Control(Table):
 
     safety: bool | None = None
     compensator: Annotated[Literal["none", "crab"] | None, Name, _WEATHER] = None
+    assignment: Annotated[Literal["distance", "threat", "in-turn"] | None, Name] = None
 
 
 class Scenario(Table):

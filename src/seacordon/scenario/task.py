@@ -9,9 +9,10 @@ import numpy as np
 
 import seacordon.runtime  # noqa: F401  (must come before JAX's first use)
 from seacordon.control.assignment import AbstractAssignment, MinimumDistance
-from seacordon.control.targets import AbstractBehaviour, Potential, Straight
+from seacordon.control.targets import AbstractBehaviour, Dash, Escape, Potential, Straight
+from seacordon.control.threat import WorstThreatFirst
 from seacordon.scenario.hulls import hull_at
-from seacordon.scenario.schema import Scenario
+from seacordon.scenario.schema import BOLTING, Scenario
 from seacordon.sensing.senses import AbstractSenses, ExactSenses
 from seacordon.world.disturbance import Disturbance
 from seacordon.world.formation import Goal
@@ -147,6 +148,12 @@ def _behaviour(s: Scenario) -> AbstractBehaviour:
     targets = s.targets
     if targets.behaviour == "potential":
         return Potential(targets.push_m_s, targets.alert_m, targets.idle_m_s)
+    if targets.behaviour in ("escape-along", "escape-random"):
+        along = np.bool_(targets.behaviour == "escape-along")
+        return Escape(targets.trigger_m, targets.burst_m_s, targets.escape_s, along)
+    if targets.behaviour in ("dash", "feint"):
+        feint = (targets.feint_s, math.radians(targets.feint_deg)) if targets.behaviour == "feint" else (0.0, 0.0)
+        return Dash(targets.trigger_m, targets.burst_m_s, targets.dash_s, *feint)
     return Straight()
 
 
@@ -160,6 +167,11 @@ def _largest_team(s: Scenario) -> int:
 
 def _assignment(s: Scenario) -> AbstractAssignment:
     top_speed = max(*(high for _, high in s.targets.spans("speed_m_s")), 0.1)
+    if s.targets.behaviour in BOLTING:
+        top_speed = max(top_speed, s.targets.burst_m_s)
+    if s.control.assignment in ("threat", "in-turn"):
+        min_boats, by_threat = s.goal.min_boats if s.goal.kind == "ring" else 1, s.control.assignment == "threat"
+        return WorstThreatFirst(s.assignment.speed_weight, top_speed, min_boats, _largest_team(s), np.bool_(by_threat))
     every_step = s.assignment.every_step and s.boats.count <= SMALL_FLEET
     return MinimumDistance(
         s.assignment.saving_m, s.assignment.speed_weight, top_speed, s.team(), _largest_team(s), every_step

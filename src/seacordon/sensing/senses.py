@@ -8,12 +8,22 @@ import jax.numpy as jnp
 from jax import Array
 
 from seacordon.sensing.picture import Overview, Picture, Setup, Tracks
+from seacordon.world.geometry import Vec, choose
 from seacordon.world.neighbours import Teams, numbered, rows
 from seacordon.world.state import Bodies, Physics, World
 
 
 def setup_of(physics: Physics) -> Setup:
     return Setup(physics.hull, physics.goal, physics.step_s, physics.boat_radius)
+
+
+def target_velocity(physics: Physics, world: World) -> Vec:
+    """An intruder is under way when it appears, though it has yet to take a step."""
+    targets = world.targets
+    if physics.breach_m is None:
+        return targets.velocity
+    appearing = world.at_large(physics) & ((world.steps - 1) * physics.step_s < targets.arrives_at)
+    return choose(appearing, targets.heading * targets.speed, targets.velocity)
 
 
 class AbstractSenses(eqx.Module):
@@ -52,7 +62,7 @@ class ExactSenses(AbstractSenses):
             world.boats.position,
             world.working(physics),
             targets.position,
-            targets.velocity,
+            target_velocity(physics, world),
             world.at_large(physics),
             targets.ringed(),
         )
