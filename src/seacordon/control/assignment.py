@@ -8,8 +8,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from seacordon.sensing.picture import Overview
-from seacordon.world.geometry import Number, count, least, some, total
-from seacordon.world.neighbours import SMALL_FLEET, numbered, rows
+from seacordon.world.geometry import Number, count, least, once, some, total
+from seacordon.world.neighbours import SMALL_FLEET, numbered, per_target, rows
 
 BARRED = 1e6  # the cost of a pairing that must not be made, m
 LEAVING_A_RING = 2e4  # the cost of taking a boat from a finished ring, so that only a short team does it, m
@@ -29,11 +29,11 @@ def threat(overview: Overview, speed_weight: Number, top_speed: Number) -> Array
     return (1 + speed_weight * overview.target_velocity.length() / top_speed) / overview.target_position.length()
 
 
-def rank(values: Array, among: Array) -> Array:
+def rank(values: Array, among: Array | None = None) -> Array:
     """How many of those `among` have a smaller value; ties go by index."""
     order = numbered(len(values))
     smaller = (values[:, None] < values) | ((values[:, None] == values) & (order[:, None] < order))
-    return count(smaller & among[:, None])
+    return once(count(smaller if among is None else smaller & among[:, None]))
 
 
 class MinimumDistance(AbstractAssignment):
@@ -53,6 +53,10 @@ class MinimumDistance(AbstractAssignment):
     def assign(self, overview: Overview, current: Array, changed: Array) -> Array:
         if self.every_step:
             return self._improve(overview, current, changed)
+        if len(current) > SMALL_FLEET:  # solving is cubic, so it waits until some target is short of boats
+            current = jnp.where(overview.working, current, -1)
+            sizes = per_target(jnp.ones(current.shape), current, len(overview.ringed))
+            changed &= some(overview.at_large & (sizes < self.team))
         return jax.lax.cond(
             changed.any(),
             lambda: jnp.where(changed, self._improve(overview, current, changed), current),
@@ -65,10 +69,10 @@ class MinimumDistance(AbstractAssignment):
         distance = (overview.target_position[:, None] - overview.boat_position).length()
         staying = holding & (numbered(targets)[:, None] == current)
         cost = jnp.where(overview.at_large[:, None], distance + LEAVING_A_RING * holding, BARRED)
-        cost = jnp.where(staying, 0.0, cost)  # [target, boat, world]
+        cost = once(jnp.where(staying, 0.0, cost))  # [target, boat, world]
 
         queue = rank(-threat(overview, self.speed_weight, self.top_speed), overview.at_large)
-        need = jnp.clip(count(overview.working) - self.team * queue, 0, self.team) * overview.at_large
+        need = once(jnp.clip(count(overview.working) - self.team * queue, 0, self.team) * overview.at_large)
         if boats > SMALL_FLEET:  # spares are shared out evenly, which bounds a team's size
             spare = count(overview.working & ~holding) - total(need)
             share = jnp.ceil((spare - queue) / jnp.maximum(count(overview.at_large), 1))
@@ -85,15 +89,15 @@ class MinimumDistance(AbstractAssignment):
             return total(jnp.where(numbered(targets)[:, None] == choice, cost, 0.0))
 
         best = jnp.where(overview.working & (cost_of(best) < BARRED), best, -1)
-        worth_it = total(cost_of(current) - cost_of(best)) > self.saving_m
+        worth_it = once(total(cost_of(current) - cost_of(best))) > self.saving_m
         return jnp.where(changed | worth_it, best, current)
 
 
 def _split_in_two(cost: Array, need: Array, working: Array) -> Array:
     """With two targets, the optimum is a cut in the boats sorted by which they prefer."""
-    preference = cost[0] - cost[1]
-    first_team = jnp.clip(count(working & (preference < 0)), need[0], count(working) - need[1])
-    return jnp.where(rank(preference, working) < first_team, 0, 1)
+    preference = once(jnp.where(working, cost[0] - cost[1], 2 * BARRED))
+    first_team = once(jnp.clip(count(preference < 0), need[0], count(working) - need[1]))
+    return jnp.where(rank(preference) < first_team, 0, 1)
 
 
 def _fill_slots(cost: Array, otherwise: Array, need: Array, working: Array, slots_each: int) -> Array:

@@ -6,7 +6,6 @@ Stored weights name the set that they were trained on, so a released set never c
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -26,7 +25,7 @@ class FeatureSet:
             part for item in self.columns(picture) for part in ((item.x, item.y) if isinstance(item, Vec) else (item,))
         ]
         stacked = jnp.stack([jnp.broadcast_to(part, picture.own.u.shape).astype(jnp.float32) for part in parts])
-        return jnp.moveaxis(jax.lax.optimization_barrier(stacked), 0, -1)  # stacking on the last axis is far slower
+        return jnp.moveaxis(stacked, 0, -1)  # stacking on the last axis is far slower
 
 
 def line_of_sight(picture: Picture) -> Vec:

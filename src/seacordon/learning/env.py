@@ -22,7 +22,7 @@ from seacordon.errors import InputError
 from seacordon.learning.rewards import AbstractReward, Transition
 from seacordon.runtime import per_shard
 from seacordon.scenario.task import Task
-from seacordon.world.geometry import Number, choose, some
+from seacordon.world.geometry import Number, choose, some, total
 from seacordon.world.hull import Inputs
 from seacordon.world.noise import Stream, checked_seed
 from seacordon.world.step import all_ringed
@@ -112,7 +112,7 @@ class Arena(AbstractArena):
         fresh = self._restart(state, terminated | truncated)
         return fresh, Step(
             observation=self._observe(fresh),
-            reward=sum(terms.values(), jnp.zeros(active.shape)).T,
+            reward=total(jnp.stack(list(terms.values()))).T,
             active=active.T,
             terminated=terminated,
             truncated=truncated,

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import equinox as eqx
+import jax.numpy as jnp
 from jax import Array
 
 from seacordon.world.formation import Formation, Goal
-from seacordon.world.geometry import Number, Vec
+from seacordon.world.geometry import Number, Vec, once
 from seacordon.world.hull import Hull, Motion
+
+LONGEST_LEAD_S = 60.0
 
 
 class Setup(eqx.Module):
@@ -47,9 +50,21 @@ class Picture(eqx.Module):
     mates: Tracks  # the other boats with this target
     hazards: Tracks  # the nearest boats, targets and obstacles
     hazard_is_boat: Array
+    lead_s: Number = LONGEST_LEAD_S  # the furthest ahead that the target is predicted; 0 without the predictor
+    target_veer: Number = 0.0  # the heading of the target's averaged prediction, less its present one
 
     def velocity(self) -> Vec:
         return self.own.over_ground(self.current)
+
+    def intercept(self) -> Vec:
+        """Where the target is expected to be when this boat, at cruise speed, can first reach its ring."""
+        offset, radius = self.target.position - self.own.position, self.setup.goal.radius
+        velocity = Vec.at_angle(self.target_veer).from_frame(self.target.velocity)
+        cruise, to_go = self.setup.hull.cruise_speed, jnp.maximum(offset.dot(offset) - radius**2, 0.0)
+        closing = cruise * radius - offset.dot(velocity)
+        reachable = closing**2 + (cruise**2 - velocity.dot(velocity)) * to_go
+        divisor = jnp.where(reachable > 0, closing + jnp.sqrt(jnp.maximum(reachable, 1e-9)), 0.0)
+        return self.target.position + velocity * jnp.minimum(to_go / jnp.maximum(divisor, 1e-6), self.lead_s)
 
     def formation(self) -> Formation:
         return Formation.round(self.target.position, self.own.position, self.mates.position, self.mates.known)
@@ -57,7 +72,16 @@ class Picture(eqx.Module):
     def clearances(self) -> tuple[Array, Vec]:
         """The water between this boat and each hazard [m], and the unit vector away from it."""
         away = self.own.position - self.hazards.position
-        return away.length() - self.hazards.radius - self.setup.radius, away.unit()
+        return once((away.length() - self.hazards.radius - self.setup.radius, away.unit()))
+
+
+class Views(eqx.Module):
+    """What each boat believes of every boat and target, `[vessel, boat, world]`."""
+
+    boats: Tracks
+    claims: Array  # each boat's target, as last heard
+    targets: Tracks
+    deciding: Array  # [boat, world]: whose turn it is to think again
 
 
 class Overview(eqx.Module):
@@ -69,3 +93,5 @@ class Overview(eqx.Module):
     target_velocity: Vec
     at_large: Array
     ringed: Array
+    in_touch: Array | None = None  # the boats that an order would reach now; None for all
+    views: Views | None = None  # only where there is no centre

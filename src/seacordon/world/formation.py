@@ -8,7 +8,7 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
-from seacordon.world.geometry import TURN, Number, Vec, count, least, most, total, vec_total
+from seacordon.world.geometry import TURN, Number, Vec, count, least, most, once, total, vec_total
 
 
 class Formation(eqx.Module):
@@ -22,10 +22,11 @@ class Formation(eqx.Module):
 
     @staticmethod
     def round(target: Vec, own: Vec, mates: Vec, present: Array) -> Formation:
+        target = once(target)
         offset, mate_offset = own - target, mates - target
         angle = mate_offset.in_frame(offset).angle()
         return Formation(
-            offset.length(), offset.unit(), present, mate_offset, jnp.where(angle < 0, angle + TURN, angle)
+            offset.length(), offset.unit(), present, mate_offset, once(jnp.where(angle < 0, angle + TURN, angle))
         )
 
     def size(self) -> Array:

@@ -111,6 +111,16 @@ def choose(condition: Array, if_true: T, if_false: T) -> T:
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), if_true, if_false)
 
 
+def once(tree: T) -> T:
+    """Compute these arrays once. XLA would otherwise repeat their arithmetic inside everything that reads them.
+
+    It never repeats a division, and dividing by a one that it cannot see changes no bit.
+    """
+    return jax.tree.map(
+        lambda a: a if a.dtype == bool else jax.lax.div(a, jax.lax.optimization_barrier(jnp.ones_like(a))), tree
+    )
+
+
 def _over_first_axis(
     pairwise: Callable[[Array, Array], Array], whole: Callable[..., Array]
 ) -> Callable[[Array], Array]:
@@ -140,9 +150,10 @@ def vec_total(vectors: Vec) -> Vec:
 
 def share_of_least(values: Array, mask: Array) -> Array:
     """Weights over the first axis that pick the least masked value. Ties share, so order never matters."""
-    masked = jnp.where(mask, values, FAR)
-    picked = mask & (masked <= least(masked) + 1e-4)  # XLA may round one expression two ways
-    return picked / jnp.maximum(count(picked), 1.0)
+    masked = once(jnp.where(mask, values, FAR))
+    threshold = once(jnp.minimum(least(masked) + 1e-4, FAR / 2))  # XLA may round one expression two ways
+    picked = masked <= threshold
+    return once(jnp.where(picked, 1 / jnp.maximum(count(picked), 1.0), 0.0))
 
 
 def speed_along(direction: Vec, carried: Vec, top_speed: Number) -> Array:

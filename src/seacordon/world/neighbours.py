@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TypeVar
 
 import equinox as eqx
@@ -9,11 +10,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from seacordon.world.geometry import FAR, Vec, total
+from seacordon.world.geometry import FAR, Vec, least, most, once, total
 
 T = TypeVar("T")
 SMALL_FLEET = 16  # up to here, looking at everyone is cheaper than looking anyone up
 NEAREST = 10
+TILE, TILES_SEARCHED = 16, 5
 
 
 def rows(table: T, index: Array) -> T:
@@ -60,10 +62,49 @@ def nearest(points: Vec, centres: Vec, radius: Array, present: Array, k: int = N
     size = len(centres.x)
     if size <= max(k, SMALL_FLEET + 8):
         return Neighbours(None, size)
-    gap = (centres[:, None] - points).length() - radius[:, None]
-    closeness = jnp.where(present[:, None], -gap, -FAR)
-    index = jax.lax.top_k(jnp.moveaxis(closeness, 0, -1), k)[1]
-    return Neighbours(jnp.moveaxis(index, -1, 0), size)
+    discs = centres, jnp.where(present, radius, -FAR)
+    candidates = Neighbours(None, size) if size <= TILE * (TILES_SEARCHED + 2) else _in_nearest_tiles(points, *discs)
+    centre, reach = candidates.pick(discs)
+    gap = jnp.where(candidates.ids() >= 0, (centre - points).length() - reach, 2 * FAR)
+    picked = _least_few(gap, k)
+    return Neighbours(picked if candidates.index is None else jnp.take_along_axis(candidates.index, picked, 0), size)
+
+
+def _least_few(values: Array, k: int) -> Array:
+    """Where the `k` least values lie on the first axis."""
+    flat = -values.reshape(len(values), -1).T  # the quick top_k takes two axes only
+    return jax.lax.top_k(flat, k)[1].T.reshape(k, *values.shape[1:])
+
+
+def _in_nearest_tiles(points: Vec, centres: Vec, radius: Array) -> Neighbours:
+    """Cut the discs into strips and those into tiles of equal count, then take the tiles nearest to each point.
+
+    Tiles do not overlap, so whatever is close enough to touch is among them; the farthest neighbours may be missed.
+    """
+    size, worlds = centres.x.shape
+    across = math.ceil(math.sqrt(size / TILE))
+    padding = ((0, across * across * TILE - size), (0, 0))
+    by_east = jnp.pad(jnp.argsort(centres.x, axis=0), padding, constant_values=-1).reshape(across, -1, worlds)
+    north = jnp.where(by_east >= 0, rows(centres.y, by_east), FAR)
+    members = jax.lax.sort_key_val(north, by_east, dimension=1)[1].reshape(-1, TILE, worlds).swapaxes(0, 1)
+    centre, reach = rows((centres, radius), members)
+    reach = jnp.where(members >= 0, reach, -FAR)
+
+    def outside(along: Array, point: Array) -> Array:
+        low, high = once((least(along - reach), most(along + reach)))
+        return jnp.maximum(jnp.maximum(low[:, None] - point, point - high[:, None]), 0.0)
+
+    tiles = _least_few(outside(centre.x, points.x) ** 2 + outside(centre.y, points.y) ** 2, TILES_SEARCHED)
+    index = jax.vmap(lambda column: rows(column, tiles))(members)
+    return Neighbours(index.reshape(-1, *points.x.shape), size)
+
+
+def per_target(values: Array, target: Array, targets: int) -> Array:
+    """The sum of a `[boat, world]` array over the boats of each target."""
+    values = values.astype(float)
+    if len(values) <= SMALL_FLEET:
+        return total(jnp.where(target[:, None] == numbered(targets), values[:, None], 0.0))
+    return jax.vmap(lambda value, team: jax.ops.segment_sum(value, team, targets), 1, 1)(values, target)
 
 
 class Teams(eqx.Module):
@@ -90,8 +131,4 @@ class Teams(eqx.Module):
         return same & (self.target >= 0) & self.members.others(len(self.target))
 
     def per_target(self, values: Array, targets: int) -> Array:
-        """The sum of a `[boat, world]` array over each target's team."""
-        values = values.astype(float)
-        if len(values) <= SMALL_FLEET:
-            return total(jnp.where(self.target[:, None] == numbered(targets), values[:, None], 0.0))
-        return jax.vmap(lambda value, team: jax.ops.segment_sum(value, team, targets), 1, 1)(values, self.target)
+        return per_target(values, self.target, targets)

@@ -18,7 +18,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from seacordon.errors import InputError
-from seacordon.world.geometry import Number
+from seacordon.world.geometry import Number, once
 
 Use = Literal["evaluation", "validation", "training"]
 _USES: tuple[Use, ...] = ("evaluation", "validation", "training")
@@ -64,8 +64,9 @@ class Stream(eqx.Module):
         """Draws with `shape` in front of the stream's own shape."""
         own_axes = max(self.low.ndim, self.high.ndim)
         index = jnp.arange(1, math.prod(shape) + 1, dtype=jnp.uint32).reshape(shape + (1,) * own_axes)
-        bits = _mix(_mix(self.low + index * _GOLDEN) ^ self.high)
+        own = once(self) if shape else self
+        bits = _mix(_mix(own.low + index * _GOLDEN) ^ own.high)
         return low + (high - low) * (((bits >> 9).astype(jnp.int32) + 0.5) * 2.0**-23)
 
     def normal(self, shape: tuple[int, ...] = ()) -> Array:
-        return math.sqrt(2) * jax.lax.erf_inv(self.uniform(shape, -1.0, 1.0))
+        return once(math.sqrt(2) * jax.lax.erf_inv(once(self.uniform(shape, -1.0, 1.0))))

@@ -10,7 +10,7 @@ from jax.typing import ArrayLike
 
 from seacordon.world.disturbance import Disturbance, Filter
 from seacordon.world.formation import Goal
-from seacordon.world.geometry import Number, Vec
+from seacordon.world.geometry import Number, Vec, once
 from seacordon.world.hull import Forces, Hull, Motion
 from seacordon.world.neighbours import Neighbours, nearest
 from seacordon.world.noise import Stream
@@ -104,7 +104,7 @@ class World(eqx.Module):
         boats = Bodies(self.boats.position, velocity, ones * physics.boat_radius, ones > 0)
         radius = jnp.ones_like(targets.speed) * physics.target_radius
         vessels = Bodies(targets.position, targets.velocity, radius, self.arrived(physics))
-        return jax.tree.map(lambda *parts: jnp.concatenate(parts), boats, vessels, self.obstacles)
+        return once(jax.tree.map(lambda *parts: jnp.concatenate(parts), boats, vessels, self.obstacles))
 
     def find_near(self, physics: Physics) -> Neighbours:
         bodies = self.bodies(physics)

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from seacordon.world.formation import Formation
-from seacordon.world.geometry import FAR, Vec, choose, every, least, some
+from seacordon.world.geometry import FAR, Vec, choose, every, least, once, some
 from seacordon.world.hull import Inputs
 from seacordon.world.neighbours import Teams, rows
 from seacordon.world.state import Physics, Surroundings, Targets, World
@@ -62,7 +62,7 @@ def step(physics: Physics, world: World, inputs: Inputs, teams: Teams, target_ve
     events = Events(
         inputs,
         formation,
-        *(jnp.where(working, clearance, FAR) for clearance in _clearances(physics, world, moved, around)),
+        *(once(jnp.where(working, clearance, FAR)) for clearance in _clearances(physics, world, moved, around)),
         in_ring,
         targets.ringed() & ~world.targets.ringed(),
         _breach(physics, world, moved),
@@ -109,7 +109,8 @@ def _clearances(physics: Physics, before: World, after: World, around: Surroundi
         physics.step_s / 8
     )
     straight = ((0, len(bodies.radius) - boats), (0, 0))
-    bow = near.pick(Vec(jnp.pad(own_bow.x, straight), jnp.pad(own_bow.y, straight))) - own_bow
+    bows = once(Vec(jnp.pad(own_bow.x, straight), jnp.pad(own_bow.y, straight)))
+    bow = near.pick(bows) - bows[:boats]
 
     start, closing = near.pick(bodies.position) - before.boats.position, near.pick(move) - move[:boats]
     share = _closest_share(start, closing)
