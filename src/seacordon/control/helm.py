@@ -20,10 +20,17 @@ class AbstractCompensator(eqx.Module):
         """A command of the same kind that allows for wind and current."""
 
 
+class AbstractRule(eqx.Module):
+    @abc.abstractmethod
+    def __call__(self, picture: Picture, wanted: Vec) -> tuple[Vec, Array]:
+        """The velocity to sail, and where it overrules guidance. The safety filter still has the last word."""
+
+
 class Helm(eqx.Module):
     safety: SafetyFilter | None = None
     compensator: AbstractCompensator | None = None
     autopilot: Autopilot = eqx.field(default_factory=Autopilot)
+    rules: tuple[AbstractRule, ...] = ()
 
     def __call__(self, trim: Trim, picture: Picture, command: Command) -> tuple[Trim, Inputs, Array]:
         """The new memory, the hull's inputs, and where the safety filter stepped in."""
@@ -36,13 +43,22 @@ class Helm(eqx.Module):
                 return hull.limit(command)
             return self.autopilot.steer(trim, hull, step_s, picture.own, command.capped(hull.cruise_speed))
 
-        if self.safety is None:
+        def checked(wanted: Vec) -> tuple[Vec, Array, Array]:
+            overruled = filtered = jnp.zeros_like(picture.own.u, bool)
+            for rule in self.rules:
+                wanted, changed = rule(picture, wanted)
+                overruled |= changed
+            if self.safety is not None:
+                wanted, filtered = self.safety(picture, wanted)
+            return wanted, overruled | filtered, filtered
+
+        if self.safety is None and not self.rules:
             inputs, filtered = carry_out(command), jnp.zeros_like(picture.own.u, bool)
         elif isinstance(command, Vec):
-            safe, filtered = self.safety(picture, command.capped(hull.cruise_speed))
+            safe, _, filtered = checked(command.capped(hull.cruise_speed))
             inputs = carry_out(safe)
         else:
             inputs = carry_out(command)
-            safe, filtered = self.safety(picture, implied_velocity(picture, inputs, 2 * step_s))
-            inputs = choose(filtered, carry_out(safe), inputs)
+            safe, overruled, filtered = checked(implied_velocity(picture, inputs, 2 * step_s))
+            inputs = choose(overruled, carry_out(safe), inputs)
         return self.autopilot.remember(hull, step_s, picture.own, inputs), inputs, filtered

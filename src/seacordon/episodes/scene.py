@@ -4,6 +4,7 @@ from typing import Any
 
 import equinox as eqx
 import jax.numpy as jnp
+from jax import Array
 
 from seacordon.control.assignment import upheaval
 from seacordon.scenario.task import Task
@@ -21,6 +22,7 @@ class Scene(eqx.Module):
     teams: Teams
     senses: Any
     behaviour: Any
+    orders: Array  # the latest assignment, which a boat out of touch has yet to hear
 
 
 def begin(task: Task, stream: Stream) -> Scene:
@@ -29,7 +31,7 @@ def begin(task: Task, stream: Stream) -> Scene:
     senses = task.senses.start(physics, world)
     nobody = jnp.full(world.boats.u.shape, -1)
     target = task.assignment.assign(task.senses.overview(senses, physics, world), nobody, world.steps == 0)
-    return Scene(world, Teams.of(target, task.largest_team), senses, task.behaviour.start(physics, world))
+    return Scene(world, Teams.of(target, task.largest_team), senses, task.behaviour.start(physics, world), target)
 
 
 def look(task: Task, scene: Scene) -> Picture:
@@ -40,8 +42,10 @@ def advance(task: Task, scene: Scene, inputs: Inputs) -> tuple[Scene, Events]:
     physics = task.physics
     behaviour, target_velocity = task.behaviour.steer(scene.behaviour, physics, scene.world)
     world, events = truth.step(physics, scene.world, inputs, scene.teams, target_velocity)
-    senses = task.senses.update(scene.senses, physics, world)
+    senses = task.senses.update(scene.senses, physics, world, scene.teams)
     overview = task.senses.overview(senses, physics, world)
     changed = upheaval(task.senses.overview(scene.senses, physics, scene.world), overview)
-    target = task.assignment.assign(overview, scene.teams.target, changed)
-    return Scene(world, Teams.of(target, task.largest_team), senses, behaviour), events
+    target = orders = task.assignment.assign(overview, scene.orders, changed)
+    if overview.in_touch is not None:
+        target = jnp.where(overview.in_touch | ~overview.working, orders, scene.teams.target)
+    return Scene(world, Teams.of(target, task.largest_team), senses, behaviour, orders), events

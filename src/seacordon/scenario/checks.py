@@ -7,6 +7,9 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from seacordon.scenario.hulls import listed, step_problems
+from seacordon.scenario.sensing_schema import link_problems
+
 if TYPE_CHECKING:
     from seacordon.scenario.schema import Scenario
 
@@ -16,7 +19,7 @@ FULLEST = 0.3  # the share of a region that discs may fill; random placing jams 
 
 
 def impossibilities(scenario: Scenario) -> Iterator[str]:
-    for check in (_format, _counts, _goal, _time, _boat_starts, _target_starts, _obstacles):
+    for check in (_format, _counts, _hulls, _goal, _time, _boat_starts, _target_starts, _obstacles, link_problems):
         yield from check(scenario)
 
 
@@ -39,6 +42,12 @@ def _counts(s: Scenario) -> Iterator[str]:
             yield f"{name}.count is {group.count}, but {name}.positions_m has {len(group.positions_m)} positions"
 
 
+def _hulls(s: Scenario) -> Iterator[str]:
+    if (kinds := len(listed(s.boats.hull))) > s.boats.count:
+        yield f"boats.hull lists {kinds} hulls, but boats.count is {s.boats.count}"
+    yield from step_problems(s.boats.hull, s.step_s)
+
+
 def _goal(s: Scenario) -> Iterator[str]:
     goal, contact = s.goal, s.boats.contact_m
     inner = goal.min_range_m if goal.kind == "ring" else 0.0
@@ -48,7 +57,7 @@ def _goal(s: Scenario) -> Iterator[str]:
         yield f"goal.radius_m = {goal.radius()} must lie from {inner} to goal.max_range_m = {goal.max_range_m}"
     if goal.radius() <= contact:
         yield f"a ring of radius {goal.radius()} m (goal.max_range_m) would touch the target: boats.contact_m is {contact}"
-    if goal.kind == "ring" and 2 * goal.max_range_m * math.sin(math.pi / goal.min_boats) <= contact:
+    if goal.kind == "ring" and 2 * s.ring().max_range_m * math.sin(math.pi / goal.min_boats) <= contact:
         yield f"goal.min_boats = {goal.min_boats} cannot fit within goal.max_range_m = {goal.max_range_m} without contact"
 
 
@@ -66,7 +75,7 @@ def _disc(diameter: float) -> float:
 
 
 def _boat_starts(s: Scenario) -> Iterator[str]:
-    boats, known_targets, reach = s.boats, s.targets.fixed_points(), s.goal.max_range_m
+    boats, known_targets, reach = s.boats, s.targets.fixed_points(), s.ring().max_range_m
     if boats.start == "fixed":
         if any(math.dist(a, b) <= boats.contact_m for a, b in itertools.combinations(boats.positions_m, 2)):
             yield f"boats.positions_m puts two boats in contact (boats.contact_m = {boats.contact_m})"
@@ -101,19 +110,19 @@ def _nearest_ranges(s: Scenario) -> list[float]:
 
 
 def _target_starts(s: Scenario) -> Iterator[str]:
-    targets = s.targets
+    targets, spacing = s.targets, s.targets.spacing_m + s.targets.length_m
     if s.asset is not None and targets.start != "scatter" and min(_nearest_ranges(s)) <= s.asset.breach_m:
         yield f"a target starts within asset.breach_m = {s.asset.breach_m} of the asset"
     if (
         targets.start == "scatter"
-        and targets.count * _disc(targets.spacing_m) > FULLEST * (s.area() + targets.spacing_m) ** 2
+        and targets.count * _disc(spacing) > FULLEST * (s.area() + spacing) ** 2
     ):
         yield f"no room for {targets.count} targets with targets.spacing_m = {targets.spacing_m}: enlarge area_m"
     if targets.start == "bearing" and targets.count > 1 and not targets.each:
         (near, far), (first, last) = targets.range_m, targets.bearing_deg
         arc = math.radians(min(last - first, 360)) * (near + far) / 2
-        if targets.count * _disc(targets.spacing_m) > FULLEST * (arc + targets.spacing_m) * (
-            far - near + targets.spacing_m
+        if targets.count * _disc(spacing) > FULLEST * (arc + spacing) * (
+            far - near + spacing
         ):
             yield f"no room for {targets.count} targets {targets.spacing_m} m apart: lower targets.spacing_m"
 

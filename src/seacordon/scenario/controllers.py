@@ -4,19 +4,31 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, Protocol
 
 from seacordon.control.classical import Pursuit, Slots
 from seacordon.control.compensation import CrabAngle
 from seacordon.control.controller import Controller
 from seacordon.control.guidance import AbstractGuidance
 from seacordon.control.helm import AbstractCompensator, Helm
+from seacordon.control.limit_cycle import BoundedLimitCycle, LimitCycle
+from seacordon.control.own_guidance import OwnGuidance
 from seacordon.control.safety import SafetyFilter
+from seacordon.control.two_stage import TwoStagePolicy
 from seacordon.control.weights import POLICY_FILE, SHIPPED, load_policy
 from seacordon.errors import InputError, unknown
+from seacordon.parts import Part, code_name, is_code
+from seacordon.scenario.fields import validated
 from seacordon.scenario.schema import Control, Scenario
+from seacordon.scenario.sensing import rules_of
 from seacordon.scenario.task import Task, build
 
-Choice = str | os.PathLike[str] | AbstractGuidance
+
+class Acting(Protocol):
+    def act(self, memory: Any, picture: Any) -> tuple[Any, Any]: ...
+
+
+Choice = str | os.PathLike[str] | Acting | Callable[..., Any]
 
 
 @dataclass(frozen=True)
@@ -31,18 +43,21 @@ PLAIN = Control(safety=True, compensator="crab")
 BUILTIN = {
     "slots": Recipe(lambda _: Slots(), PLAIN),
     "pursuit": Recipe(lambda _: Pursuit(), PLAIN),
+    "limit-cycle": Recipe(lambda _: LimitCycle(), PLAIN),
+    "limit-cycle-bounded": Recipe(lambda _: BoundedLimitCycle(), PLAIN),
 }
 
 
 def name_of(choice: Choice) -> str:
-    return type(choice).__name__ if isinstance(choice, AbstractGuidance) else os.fspath(choice)
+    return os.fspath(choice) if isinstance(choice, os.PathLike) else code_name(choice)
 
 
 def assemble(scenario: Scenario, choice: Choice) -> tuple[Task, Controller]:
     """The task as this controller meets it, and the controller."""
     recipe = _recipe(choice)
     scenario = with_stages(scenario, recipe.stages)
-    return build(scenario), Controller(recipe.guidance(scenario), helm_of(scenario))
+    guidance = recipe.guidance(scenario)
+    return build(scenario), Controller(guidance, helm_of(scenario, guidance))
 
 
 def with_stages(scenario: Scenario, stages: Control) -> Scenario:
@@ -51,19 +66,25 @@ def with_stages(scenario: Scenario, stages: Control) -> Scenario:
     return scenario.model_copy(update={"control": control})
 
 
-def helm_of(scenario: Scenario) -> Helm:
-    return Helm(SafetyFilter() if scenario.control.safety else None, _compensator(scenario))
+def helm_of(scenario: Scenario, guidance: AbstractGuidance | None = None) -> Helm:
+    safety = SafetyFilter() if scenario.control.safety else None
+    return Helm(safety, _compensator(scenario, guidance), rules=rules_of(scenario))
 
 
-def _compensator(scenario: Scenario) -> AbstractCompensator | None:
+def _compensator(scenario: Scenario, guidance: AbstractGuidance | None) -> AbstractCompensator | None:
+    """The DQN is the guidance's own if it has one, and otherwise the shipped one."""
+    if scenario.weather is not None and scenario.control.compensator == "dqn":
+        owner = guidance if isinstance(guidance, TwoStagePolicy) else _shipped("two-stage").guidance(scenario)
+        assert isinstance(owner, TwoStagePolicy)
+        return owner.compensator
     return CrabAngle() if scenario.weather is not None and scenario.control.compensator == "crab" else None
 
 
 def _recipe(choice: Choice) -> Recipe:
-    if isinstance(choice, AbstractGuidance):
-        return Recipe(lambda _: choice, PLAIN)
+    if is_code(choice):
+        return _own(Part("controller", choice))
     if not isinstance(choice, str | os.PathLike):
-        raise InputError(f"a controller is a name, a training folder or guidance, not {type(choice).__name__}")
+        raise InputError(f"a controller is a name, a training folder, a function or an object with `act`, not {type(choice).__name__}")
     name = os.fspath(choice)
     if isinstance(choice, str) and name.lower() in BUILTIN:
         return BUILTIN[name.lower()]
@@ -77,6 +98,12 @@ def _recipe(choice: Choice) -> Recipe:
     raise unknown("controller", name, [*BUILTIN, *shipped])
 
 
+def _own(part: Part) -> Recipe:
+    guidance = part.code if isinstance(part.code, AbstractGuidance) else OwnGuidance(part)
+    stages = PLAIN.model_dump(exclude_none=True) | dict(getattr(part.code, "stages", {}))
+    return Recipe(lambda _: guidance, validated(Control, stages, "stages."))
+
+
 def _stored(path: Path) -> Recipe:
     guidance, stages = load_policy(path)
     return Recipe(lambda _: guidance, Control.model_validate(stages))
@@ -86,7 +113,8 @@ def _shipped(name: str) -> Recipe:
     general = _stored(SHIPPED / f"{name}.safetensors")
 
     def guidance(scenario: Scenario) -> AbstractGuidance:
-        specialist = SHIPPED / f"{name}.{scenario.boats.hull}.safetensors"
+        hull = scenario.boats.hull
+        specialist = SHIPPED / f"{name}.{hull if isinstance(hull, str) else 'own'}.safetensors"
         return load_policy(specialist)[0] if specialist.exists() else general.guidance(scenario)
 
     return replace(general, guidance=guidance)

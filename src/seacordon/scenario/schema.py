@@ -5,10 +5,13 @@ from __future__ import annotations
 import math
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PrivateAttr, model_validator
 
+from seacordon.parts import Part
 from seacordon.scenario.checks import FORMAT, impossibilities
 from seacordon.scenario.fields import Name, Only, Point, Positive, Real, Size, Span, Speed, Switch, Table
+from seacordon.scenario.hulls import Hulls
+from seacordon.scenario.sensing_schema import Links, Sensors
 
 MOST_BOATS, MOST_TARGETS, MOST_OBSTACLES = 1000, 250, 500
 ESCAPE_ALLOWANCE_S = 900.0
@@ -26,16 +29,18 @@ def _behaviour(*names: str) -> Only:
     return Only(f"when targets.behaviour is {' or '.join(names)}", lambda s: s.targets.behaviour in names)
 
 
+EVADING = ("gap",)
 BOLTING = ("escape-along", "escape-random", "dash", "feint")
 _RING = Only("when goal.kind is ring", lambda s: s.goal.kind == "ring")
 _ANY_OBSTACLE = Only("when there are obstacles", lambda s: s.obstacles.count + s.obstacles.moving > 0)
 _WEATHER = Only("when there is weather", lambda s: s.weather is not None)
+_SHORT_SIGHT = Only("when sensors.range_m is set", lambda s: s.sensors is not None and s.sensors.range_m is not None)
 _MOVERS = Only("when obstacles.moving is above 0", lambda s: s.obstacles.moving > 0)
 
 
 class Boats(Table):
     count: Annotated[int, Field(ge=1, le=MOST_BOATS)] = 6
-    hull: Annotated[Literal["skiff", "patrol"], Name] = "skiff"
+    hull: Hulls = "skiff"
     contact_m: Positive = 2.0
     start: Annotated[Literal["box", "annulus", "near", "scatter", "fixed"], Name] = "box"
     box_m: Annotated[Positive, _boats_start("box")] = 60.0
@@ -58,10 +63,11 @@ class OneTarget(Table):
 
 class Targets(Table):
     count: Annotated[int, Field(ge=1, le=MOST_TARGETS)] = 2
-    behaviour: Annotated[Literal["potential", "straight", "escape-along", "escape-random", "dash", "feint"], Name] = (
+    behaviour: Annotated[Literal["potential", "straight", "escape-along", "escape-random", "dash", "feint", "gap"], Name] = (
         "potential"
     )
     speed_m_s: Span[Speed] = (1.5, 1.5)
+    length_m: Annotated[float, Field(ge=0, le=500)] = 0.0
     arrival_s: Span[Size] = (0.0, 0.0)
     start: Annotated[Literal["line", "bearing", "scatter", "fixed"], Name] = "line"
     first_m: Annotated[Point, _targets_start("line")] = (20.0, 100.0)
@@ -76,8 +82,11 @@ class Targets(Table):
     )
     each: list[OneTarget] = []
     push_m_s: Annotated[Speed, _behaviour("potential")] = 0.5
-    alert_m: Annotated[Size, _behaviour("potential")] = 50.0
-    idle_m_s: Annotated[Speed, _behaviour("potential")] = 0.5
+    alert_m: Annotated[Size, _behaviour("potential", "gap")] = 50.0
+    idle_m_s: Annotated[Speed, _behaviour("potential", "gap")] = 0.5
+    turn_rate_deg_s: Annotated[float, Field(gt=0, le=360), _behaviour(*EVADING)] = 30.0
+    clear_of_obstacles_m: Annotated[Size, _behaviour("potential", *EVADING)] = 0.0
+    clear_of_targets_m: Annotated[Size, _behaviour("potential", *EVADING)] = 0.0
     trigger_m: Annotated[Size, _behaviour(*BOLTING)] = 60.0
     burst_m_s: Annotated[Speed, _behaviour(*BOLTING)] = 3.6
     escape_s: Annotated[Size, _behaviour("escape-along", "escape-random")] = 300.0
@@ -142,7 +151,7 @@ class Weather(Table):
 
 
 class Assignment(Table):
-    every_step: bool = True
+    every_step: Annotated[bool, Only("to fleets of up to 16 boats", lambda s: s.boats.count <= 16)] = True
     saving_m: Annotated[Size, Only("when assignment.every_step is true", lambda s: s.assignment.every_step)] = 2.0
     speed_weight: Size = 0.4
 
@@ -151,8 +160,11 @@ class Control(Table):
     """Stages of the controller. A stage that is not set here is the one that the controller comes with."""
 
     safety: bool | None = None
-    compensator: Annotated[Literal["none", "crab"] | None, Name, _WEATHER] = None
+    compensator: Annotated[Literal["none", "crab", "dqn"] | None, Name, _WEATHER] = None
     assignment: Annotated[Literal["distance", "threat", "in-turn"] | None, Name] = None
+    predictor: bool | None = None
+    slow_down: Annotated[bool | None, Only("when there are links", lambda s: s.links is not None)] = None
+    search: Annotated[bool | None, _SHORT_SIGHT] = None
 
 
 class Scenario(Table):
@@ -163,8 +175,10 @@ class Scenario(Table):
     area_m: Annotated[
         Positive | None,
         Only(
-            "when there are obstacles, or boats or targets are scattered",
-            lambda s: _ANY_OBSTACLE.applies(s) or "scatter" in (s.boats.start, s.targets.start),
+            "when there are obstacles, or sensors.range_m is set, or boats or targets are scattered",
+            lambda s: (
+                _ANY_OBSTACLE.applies(s) or _SHORT_SIGHT.applies(s) or "scatter" in (s.boats.start, s.targets.start)
+            ),
         ),
     ] = None
     boats: Boats = Field(default_factory=Boats)
@@ -174,14 +188,26 @@ class Scenario(Table):
     obstacles: Obstacles = Field(default_factory=Obstacles)
     disturbance: Annotated[Disturbance | None, Switch] = None
     weather: Annotated[Weather | None, Switch] = None
+    sensors: Annotated[Sensors | None, Switch] = None
+    links: Annotated[Links | None, Switch] = None
     assignment: Assignment = Field(default_factory=Assignment)
     control: Control = Field(default_factory=Control)
+    _own: dict[str, Part] = PrivateAttr({})  # private, so that no file can fill it
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
         if problem := next(impossibilities(self), None):
             raise ValueError(problem)
         return self
+
+    def with_own(self, parts: dict[str, Part]) -> Self:
+        """These settings with the user's code in place of the ones that `parts` names."""
+        settings = self.model_copy()
+        settings._own = self._own | parts
+        return settings
+
+    def own(self, key: str) -> Part | None:
+        return Part(self._own[key].role, self._own[key]) if key in self._own else None
 
     def farthest_target(self) -> float:
         """From the origin, at the start [m]."""
@@ -208,6 +234,12 @@ class Scenario(Table):
     def steps(self) -> int:
         return math.floor(self.time_limit() / self.step_s + 1e-6)
 
+    def ring(self) -> Goal:
+        """The goal as measured from a target's centre: every range grows by half of the target's length."""
+        goal, growth = self.goal, self.targets.length_m / 2
+        ranges = {"min_range_m": goal.min_range_m, "max_range_m": goal.max_range_m, "radius_m": goal.radius()}
+        return goal.model_copy(update={name: value + growth for name, value in ranges.items()})
+
     def team(self) -> int:
         """The boats that each target is owed."""
         return self.goal.min_boats if self.goal.kind == "ring" else max(self.boats.count // self.targets.count, 1)
@@ -216,4 +248,7 @@ class Scenario(Table):
         """Every setting as JSON values, with the derived ones filled in."""
         settings = self.model_dump(mode="json")
         settings["goal"]["radius_m"] = self.goal.radius()
+        for key, part in self._own.items():
+            table, name = key.split(".", 1)
+            settings.get(table, {})[name] = part.name
         return settings | {"time_limit_s": self.time_limit(), "area_m": self.area()}

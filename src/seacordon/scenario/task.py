@@ -9,11 +9,17 @@ import numpy as np
 
 import seacordon.runtime  # noqa: F401  (must come before JAX's first use)
 from seacordon.control.assignment import AbstractAssignment, MinimumDistance
+from seacordon.control.claims import Claims, SparesSearch
+from seacordon.control.evaders import Gap, Seamanship
+from seacordon.control.lookout import Berth
+from seacordon.control.own_rules import OwnAssignment, OwnBehaviour
 from seacordon.control.targets import AbstractBehaviour, Dash, Escape, Potential, Straight
 from seacordon.control.threat import WorstThreatFirst
-from seacordon.scenario.hulls import hull_at
+from seacordon.scenario.hulls import fleet_at
+from seacordon.scenario.own import ASSIGNMENT, BEHAVIOUR
 from seacordon.scenario.schema import BOLTING, Scenario
-from seacordon.sensing.senses import AbstractSenses, ExactSenses
+from seacordon.scenario.sensing import searches, senses_of
+from seacordon.sensing.senses import AbstractSenses
 from seacordon.world.disturbance import Disturbance
 from seacordon.world.formation import Goal
 from seacordon.world.layout import BoatLayout, Box, Layout, ObstacleLayout, Region, Sector, Span, TargetLayout
@@ -41,7 +47,7 @@ def build(scenario: Scenario) -> Task:
             _physics(scenario),
             _layout(scenario),
             _behaviour(scenario),
-            ExactSenses(),
+            senses_of(scenario, _largest_team(scenario)),
             _assignment(scenario),
             _largest_team(scenario),
         )
@@ -54,18 +60,18 @@ def as_arrays(tree: T) -> T:
 
 
 def _physics(s: Scenario) -> Physics:
-    hull, substeps = hull_at(s.boats.hull, s.step_s)
+    hull, substeps = fleet_at(s.boats.hull, s.boats.count, s.step_s)
     ring = s.goal.kind == "ring"
     return Physics(
         step_s=s.step_s,
         max_steps=np.int32(s.steps()),
         hull=hull,
         boat_radius=s.boats.contact_m / 2,
-        target_radius=s.boats.contact_m / 2,
+        target_radius=(s.boats.contact_m + s.targets.length_m) / 2,
         goal=Goal(
-            min_range=s.goal.min_range_m if ring else 0.0,
-            max_range=s.goal.max_range_m,
-            radius=s.goal.radius(),
+            min_range=s.ring().min_range_m if ring else 0.0,
+            max_range=s.ring().max_range_m,
+            radius=s.ring().radius(),
             gap_tolerance=math.radians(s.goal.gap_tolerance_deg),
             hold_s=s.goal.hold_s,
             min_boats=s.goal.min_boats if ring else 1,
@@ -76,7 +82,7 @@ def _physics(s: Scenario) -> Physics:
         if s.disturbance is None
         else Disturbance.sampled(s.step_s, s.disturbance.alpha_per_s, s.disturbance.strength),
         weather=None if s.weather is None else CellWeather(s.weather.cell_m, s.weather.wind_m_s, s.weather.current_m_s),
-        substeps=substeps,
+        substeps=np.int32(substeps),
     )
 
 
@@ -120,7 +126,7 @@ def _layout(s: Scenario) -> Layout:
             region=boat_region,
             round_targets=np.bool_(boats.start == "near"),
             spacing=boats.contact_m if boats.start == "fixed" else boats.spacing_m,
-            keep_off=s.goal.max_range_m,
+            keep_off=s.ring().max_range_m,
             heading=_angles(boats.heading_deg),
             lost=np.int32(boats.lost),
             lost_at=boats.lost_at_s,
@@ -128,7 +134,7 @@ def _layout(s: Scenario) -> Layout:
         ),
         TargetLayout(
             region=target_region,
-            spacing=0.0 if targets.fixed_points() else targets.spacing_m,
+            spacing=0.0 if targets.fixed_points() else targets.spacing_m + targets.length_m,
             heading=_angles(targets.heading_deg) if s.asset is None else None,
             speed=_columns(targets.spans("speed_m_s")),
             arrival=_columns(targets.spans("arrival_s")),
@@ -138,16 +144,22 @@ def _layout(s: Scenario) -> Layout:
             region=_square(s.area()),
             radius=_columns([obstacles.radius_m] * fixed + [obstacles.moving_radius_m] * moving),
             speed=_columns([(0.0, 0.0)] * fixed + [obstacles.moving_speed_m_s] * moving),
-            clearance=obstacles.clearance_m + s.boats.contact_m / 2,
+            clearance=obstacles.clearance_m + (s.boats.contact_m + targets.length_m) / 2,
             number=fixed + moving,
         ),
     )
 
 
 def _behaviour(s: Scenario) -> AbstractBehaviour:
+    if own := s.own(BEHAVIOUR):
+        return OwnBehaviour(own)
     targets = s.targets
+    berth = Berth(targets.clear_of_obstacles_m, targets.clear_of_targets_m)
     if targets.behaviour == "potential":
-        return Potential(targets.push_m_s, targets.alert_m, targets.idle_m_s)
+        wary = targets.clear_of_obstacles_m or targets.clear_of_targets_m
+        return Potential(targets.push_m_s, targets.alert_m, targets.idle_m_s, berth if wary else None)
+    if targets.behaviour == "gap":
+        return Gap(Seamanship(math.radians(targets.turn_rate_deg_s), berth), targets.alert_m, targets.idle_m_s)
     if targets.behaviour in ("escape-along", "escape-random"):
         along = np.bool_(targets.behaviour == "escape-along")
         return Escape(targets.trigger_m, targets.burst_m_s, targets.escape_s, along)
@@ -161,18 +173,23 @@ def _largest_team(s: Scenario) -> int:
     """Any size in a small fleet. In a large one, an even share of it, as far as a ring has room."""
     if s.boats.count <= SMALL_FLEET:
         return s.boats.count
-    room = int(2 * math.pi * s.goal.radius() / (3 * s.boats.contact_m))
+    room = int(2 * math.pi * s.ring().radius() / (3 * s.boats.contact_m))
     return max(s.team(), min(math.ceil(s.boats.count / s.targets.count), room))
 
 
 def _assignment(s: Scenario) -> AbstractAssignment:
+    if own := s.own(ASSIGNMENT):
+        return OwnAssignment(own, _largest_team(s), s.assignment.every_step and s.boats.count <= SMALL_FLEET)
     top_speed = max(*(high for _, high in s.targets.spans("speed_m_s")), 0.1)
     if s.targets.behaviour in BOLTING:
         top_speed = max(top_speed, s.targets.burst_m_s)
+    if s.links is not None and not s.links.centre:
+        return Claims(s.assignment.speed_weight, top_speed, s.team(), searches(s))
     if s.control.assignment in ("threat", "in-turn"):
         min_boats, by_threat = s.goal.min_boats if s.goal.kind == "ring" else 1, s.control.assignment == "threat"
         return WorstThreatFirst(s.assignment.speed_weight, top_speed, min_boats, _largest_team(s), np.bool_(by_threat))
     every_step = s.assignment.every_step and s.boats.count <= SMALL_FLEET
-    return MinimumDistance(
+    nearest = MinimumDistance(
         s.assignment.saving_m, s.assignment.speed_weight, top_speed, s.team(), _largest_team(s), every_step
     )
+    return SparesSearch(nearest, s.team(), _largest_team(s)) if searches(s) else nearest

@@ -7,7 +7,7 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
-from seacordon.sensing.picture import Overview, Picture, Setup, Tracks
+from seacordon.sensing.picture import LONGEST_LEAD_S, Overview, Picture, Setup, Tracks
 from seacordon.world.geometry import Vec, choose
 from seacordon.world.neighbours import Teams, numbered, rows
 from seacordon.world.state import Bodies, Physics, World
@@ -33,8 +33,8 @@ class AbstractSenses(eqx.Module):
     def start(self, physics: Physics, world: World) -> Any: ...
 
     @abc.abstractmethod
-    def update(self, memory: Any, physics: Physics, world: World) -> Any:
-        """Take in the world after a step."""
+    def update(self, memory: Any, physics: Physics, world: World, teams: Teams) -> Any:
+        """Take in the world after a step, which was sailed in these teams."""
 
     @abc.abstractmethod
     def overview(self, memory: Any, physics: Physics, world: World) -> Overview: ...
@@ -50,10 +50,12 @@ class AbstractSenses(eqx.Module):
 class ExactSenses(AbstractSenses):
     """The picture is the truth."""
 
+    predicts: Any = True
+
     def start(self, physics: Physics, world: World) -> None:
         return None
 
-    def update(self, memory: None, physics: Physics, world: World) -> None:
+    def update(self, memory: None, physics: Physics, world: World, teams: Teams) -> None:
         return None
 
     def overview(self, memory: None, physics: Physics, world: World) -> Overview:
@@ -88,6 +90,7 @@ class ExactSenses(AbstractSenses):
             mates=_fresh(teams.members.pick(fleet), teams.mates()),
             hazards=_fresh(hazards, hazards.present & world.near.others(boats)),
             hazard_is_boat=world.near.ids() < boats,
+            lead_s=LONGEST_LEAD_S * self.predicts,
         )
 
 
