@@ -15,6 +15,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 T = TypeVar("T")
 AXIS = "shard"
 MOST_CPU_DEVICES = 16
+CACHE_BYTES = 2**30
 
 
 def _configure() -> None:
@@ -24,8 +25,9 @@ def _configure() -> None:
         with contextlib.suppress(RuntimeError):  # JAX has started already
             jax.config.update("jax_num_cpu_devices", min(cores, MOST_CPU_DEVICES))
     if jax.config.jax_compilation_cache_dir is None:
-        jax.config.update("jax_compilation_cache_dir", str(platformdirs.user_cache_path("seacordon") / "compiled"))
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
+        jax.config.update("jax_compilation_cache_dir", str(platformdirs.user_cache_path("seacordon") / "programs"))
+        jax.config.update("jax_compilation_cache_max_size", CACHE_BYTES)
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
 
 
 _configure()

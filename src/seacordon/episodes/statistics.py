@@ -46,8 +46,8 @@ def mean(values: np.ndarray, floor: float = -np.inf) -> Estimate | None:
 
 
 def rate(shares: np.ndarray) -> Estimate | None:
-    """The mean of per-episode shares. If all are zero, it is bounded by the share of episodes that might not be."""
-    return mean(shares, floor=0.0) if shares.any() else share(shares > 0)
+    """The mean of per-episode shares. If all are zero there is no spread to make an interval from."""
+    return mean(shares, floor=0.0) if shares.any() else Estimate(value=0.0, low=None, high=None)
 
 
 def share_difference(flags: np.ndarray, baseline: np.ndarray) -> Estimate:

@@ -13,7 +13,7 @@ from seacordon.world.geometry import count, total
 from seacordon.world.hull import Inputs
 from seacordon.world.neighbours import rows
 from seacordon.world.state import Physics
-from seacordon.world.step import Events
+from seacordon.world.step import Events, formation_of
 
 
 class Transition(eqx.Module):
@@ -49,6 +49,7 @@ class DenseReward(AbstractReward):
     """Costs per second for being out of place, which stop once the target is ringed. Half is shared by the team."""
 
     default_weights: ClassVar = {
+        "progress": 0.3,
         "range": 0.1,
         "spread": 0.3,
         "evenness": 0.1,
@@ -66,6 +67,8 @@ class DenseReward(AbstractReward):
         formation, goal, seconds = events.formation, physics.goal, physics.step_s
         chasing = transition.of_own_target(transition.before.world.at_large(physics))
         assigned = transition.before.teams.target >= 0
+        before = formation_of(transition.before.world, transition.before.teams).range
+        closed = jnp.maximum(before, 1.5 * goal.radius) - jnp.maximum(formation.range, 1.5 * goal.radius)
         off_ring = jnp.log1p(3 * jnp.abs(formation.range / goal.radius - 1)) * assigned
         turn = jnp.abs(formation.turn_to_even()) * chasing * (goal.gaps != "any")
 
@@ -73,6 +76,7 @@ class DenseReward(AbstractReward):
             return -seconds * (cost + transition.team_mean(cost)) / 2
 
         return {
+            "progress": closed / physics.hull.cruise_speed * chasing,
             "range": shared(off_ring),
             "spread": -seconds * transition.team_mean(turn),  # its own alone would have each boat fight for the middle
             "evenness": -seconds * transition.team_mean(jnp.tanh(3 * turn)),
