@@ -8,13 +8,19 @@ import jax
 import numpy as np
 
 from seacordon.control.policy import AbstractPolicy, FeedForwardPolicy
+from seacordon.control.recurrent import RecurrentPolicy
 from seacordon.control.tensors import load_tensors, read_header, save_tensors
+from seacordon.control.two_stage import TwoStagePolicy
 from seacordon.errors import InputError
 
 FORMAT = 1
 POLICY_FILE = "policy.safetensors"
 SHIPPED = Path(__file__).parent / "shipped"
-KINDS: dict[str, type[AbstractPolicy]] = {"feed-forward": FeedForwardPolicy}
+KINDS: dict[str, type[AbstractPolicy]] = {
+    "feed-forward": FeedForwardPolicy,
+    "recurrent": RecurrentPolicy,
+    "two-stage": TwoStagePolicy,
+}
 
 
 def save_policy(path: Path, policy: AbstractPolicy, stages: Mapping[str, Any], made_by: Mapping[str, Any]) -> None:

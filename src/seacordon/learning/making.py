@@ -1,24 +1,38 @@
 """Environment settings, and `make`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Annotated, Any
 
 from pydantic import Field
 
+from seacordon.control.calling import parts_in
 from seacordon.control.features import FEATURES
 from seacordon.control.policy import USUAL_FEATURES, Actions
 from seacordon.errors import InputError, unknown
 from seacordon.learning.env import Arena, Env
+from seacordon.learning.own_reward import OwnReward
+from seacordon.learning.interception_rewards import ApproachReward, CordonReward, LinearCordonReward
 from seacordon.learning.rewards import AbstractReward, DenseReward
+from seacordon.learning.stage_rewards import PrintedStageReward, StageReward, TraditionalReward
+from seacordon.parts import code_name, is_code
 from seacordon.runtime import shards_for
 from seacordon.scenario.controllers import helm_of, with_stages
 from seacordon.scenario.fields import Real, Share, Table, validated
 from seacordon.scenario.load import Overrides, Source, load
+from seacordon.scenario.own import REWARD, own_parts
 from seacordon.scenario.schema import Control, Scenario
 from seacordon.scenario.task import as_arrays, build
 
-REWARDS: dict[str, type[AbstractReward]] = {"dense": DenseReward}
+REWARDS: dict[str, type[AbstractReward]] = {
+    "dense": DenseReward,
+    "stage": StageReward,
+    "stage-printed": PrintedStageReward,
+    "traditional": TraditionalReward,
+    "approach": ApproachReward,
+    "cordon": CordonReward,
+    "cordon-linear": LinearCordonReward,
+}
 LEAST_WORLDS_PER_DEVICE = 64
 MOST_BOATS_AT_ONCE = 2**23  # worlds times boats
 
@@ -35,6 +49,8 @@ class EnvSettings(Table):
 
 def arena_of(scenario: Scenario, settings: EnvSettings, reward: AbstractReward | None = None) -> Arena:
     """The helm has the stages that `scenario.control` names, and no others."""
+    if own := scenario.own(REWARD):
+        reward = own.code if isinstance(own.code, AbstractReward) else OwnReward(own)
     if reward is None and settings.reward not in REWARDS:
         raise unknown("reward", settings.reward, REWARDS)
     reward = reward or REWARDS[settings.reward]()
@@ -58,7 +74,7 @@ def make(
     actions: Actions = "thrust",
     *,
     overrides: Overrides = None,
-    reward: str | AbstractReward = "dense",
+    reward: str | AbstractReward | Callable[..., Any] = "dense",
     weights: Mapping[str, float] | None = None,
     **settings: Any,
 ) -> Env:
@@ -71,7 +87,10 @@ def make(
     boats = loaded.boats.count
     if isinstance(worlds, bool) or not isinstance(worlds, int) or not 1 <= worlds <= MOST_BOATS_AT_ONCE // boats:
         raise InputError(f"worlds must be a whole number from 1 to {MOST_BOATS_AT_ONCE // boats}, not {worlds!r}")
-    name, own = (reward, None) if isinstance(reward, str) else (type(reward).__name__, reward)
+    name, own = code_name(reward), reward if isinstance(reward, AbstractReward) else None
+    if is_code(reward):
+        loaded = loaded.with_own(own_parts({REWARD: reward}))
     checked = validated(EnvSettings, {"actions": actions, "reward": name, "weights": dict(weights or {}), **settings})
     arena = arena_of(loaded, checked, own)
-    return Env(arena, worlds, boats, FEATURES[arena.features].size, shards_for(worlds, LEAST_WORLDS_PER_DEVICE))
+    shards = shards_for(worlds, LEAST_WORLDS_PER_DEVICE)
+    return Env(arena, worlds, boats, FEATURES[arena.features].size, shards, parts_in(arena))

@@ -1,0 +1,163 @@
+"""The recurrent actor of the encirclement paper, and its layers."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any, Self, TypeVar
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from seacordon.control.features import FEATURES
+from seacordon.control.guidance import Command
+from seacordon.control.policy import USUAL_FEATURES, AbstractPolicy, Actions, command_of
+from seacordon.sensing.picture import Picture, Setup
+from seacordon.world.noise import Stream
+
+T = TypeVar("T")
+
+
+class Dense(eqx.Module):
+    weight: Array  # [in, out]
+    bias: Array
+
+    @staticmethod
+    def new(key: Array, inputs: int, outputs: int, scale: float = 1.0) -> Dense:
+        bound = scale * (3 / inputs) ** 0.5
+        return Dense(jax.random.uniform(key, (inputs, outputs), minval=-bound, maxval=bound), jnp.zeros(outputs))
+
+    def __call__(self, inputs: Array) -> Array:
+        return (inputs.reshape(-1, inputs.shape[-1]) @ self.weight + self.bias).reshape(*inputs.shape[:-1], -1)
+
+
+class Head(eqx.Module):
+    """Dense layers with rectifiers between them. The output starts near zero."""
+
+    layers: tuple[Dense, ...]
+
+    @staticmethod
+    def new(key: Array, sizes: Sequence[int]) -> Head:
+        return Head(
+            tuple(
+                Dense.new(jax.random.fold_in(key, number), *pair, 0.05 if number == len(sizes) else 1.0)
+                for number, pair in enumerate(itertools.pairwise(sizes), 2)
+            )
+        )
+
+    def __call__(self, inputs: Array, context: Array | float = 0.0) -> Array:
+        """`context` is added to the first layer's sums."""
+        sums = self.layers[0](inputs) + context
+        for layer in self.layers[1:]:
+            sums = layer(jnp.maximum(sums, 0.0))
+        return sums
+
+
+class Lstm(eqx.Module):
+    """Long short-term memory (Hochreiter and Schmidhuber 1997). Without `feedback` it is a plain tanh layer.
+
+    A memory is `[..., memory_size]`: the output h, then the cell c.
+    """
+
+    projection: Dense
+    feedback: Array | None
+
+    @staticmethod
+    def new(key: Array, inputs: int, width: int, recurrent: bool) -> Lstm:
+        projection_key, feedback_key = jax.random.split(key)
+        if not recurrent:
+            return Lstm(Dense.new(projection_key, inputs, width), None)
+        return Lstm(Dense.new(projection_key, inputs, 4 * width), Dense.new(feedback_key, width, 4 * width).weight)
+
+    @property
+    def memory_size(self) -> int:
+        return 0 if self.feedback is None else self.feedback.shape[-1] // 2
+
+    def __call__(self, inputs: Array, memory: Array | None = None) -> tuple[Array, Array]:
+        """The outputs for `[time, ..., input]`, and the memory after them. It starts from zero unless one is given."""
+        feedback, batch = self.feedback, inputs.shape[1:-1]
+        memory = jnp.zeros((*batch, self.memory_size)) if memory is None else memory
+        projected = self.projection(inputs)  # for all steps in one product
+        if feedback is None:
+            return jnp.tanh(projected), memory
+
+        def step(state: tuple[Array, Array], given: Array) -> tuple[tuple[Array, Array], Array]:
+            # One tanh serves all four gates, since sigmoid(2x) = (1 + tanh(x)) / 2.
+            admit, keep, show, news = jnp.split(jnp.tanh(given + state[0] @ feedback), 4, axis=-1)
+            cell = 0.5 * ((1 + keep) * state[1] + (1 + admit) * news)
+            output = 0.5 * (1 + show) * jnp.tanh(cell)
+            return (output, cell), output
+
+        output, cell = jnp.split(memory.reshape(-1, self.memory_size), 2, axis=-1)
+        state, outputs = jax.lax.scan(step, (output, cell), projected.reshape(len(inputs), len(cell), -1))
+        return outputs.reshape(len(inputs), *batch, -1), jnp.concatenate(state, axis=-1).reshape(memory.shape)
+
+
+class Actor(eqx.Module):
+    """Eq 24 of the encirclement paper. The head reads the LSTM's output, and the latest features beside it."""
+
+    lstm: Lstm
+    head: Head
+
+    @staticmethod
+    def new(key: Array, features: int, lstm_width: int, widths: Sequence[int], recurrent: bool) -> Actor:
+        lstm_key, head_key = jax.random.split(key)
+        return Actor(
+            Lstm.new(lstm_key, features, lstm_width, recurrent), Head.new(head_key, (features + lstm_width, *widths, 4))
+        )
+
+    def __call__(self, features: Array, memory: Array) -> tuple[Array, Array]:
+        """`[time, ..., 4]`, which is the two means and then the two spreads, and the memory after the last step."""
+        remembered, memory = self.lstm(features, memory)
+        return self.head(jnp.concatenate([features, remembered], axis=-1)), memory
+
+
+def copies_of(new: Callable[[Array], T], key: Array, copies: int) -> T:
+    """Networks whose arrays lead with the copy."""
+    return jax.vmap(new)(jax.random.split(key, copies))
+
+
+def act_as_fleet(actors: Actor, features: Array, memory: Array) -> tuple[Array, Array]:
+    """`Actor.__call__` with the boat as the last axis but one. The boats take the copies of the actor in turn."""
+    copies = len(actors.lstm.projection.bias)
+    if copies == 1:
+        return jax.tree.map(lambda array: array[0], actors)(features, memory)
+    own = jax.tree.map(lambda array: array[jnp.arange(features.shape[-2]) % copies], actors)
+    return jax.vmap(Actor.__call__, (0, -2, -2), -2)(own, features, memory)
+
+
+class RecurrentPolicy(AbstractPolicy):
+    """The mean action of one actor for all boats, or of one for each."""
+
+    actors: Actor
+    features: str = eqx.field(static=True)
+    actions: Actions = eqx.field(static=True)
+
+    @classmethod
+    def new(cls, key: Array, **design: Any) -> Self:
+        features, actions = design["features"], design["actions"]
+        if actions not in USUAL_FEATURES:
+            raise KeyError(actions)
+        shape = FEATURES[features].size, design["lstm_width"], design["widths"], design["recurrent"]
+        return cls(copies_of(lambda own: Actor.new(own, *shape), key, design["copies"]), features, actions)
+
+    def design(self) -> dict[str, Any]:
+        layers = self.actors.head.layers
+        return {
+            "features": self.features,
+            "actions": self.actions,
+            "lstm_width": layers[0].weight.shape[1] - FEATURES[self.features].size,
+            "widths": [layer.bias.shape[1] for layer in layers[:-1]],
+            "recurrent": self.actors.lstm.feedback is not None,
+            "copies": len(layers[0].bias),
+        }
+
+    def init(self, key: Stream, setup: Setup) -> Array:
+        return jnp.zeros((self.actors.lstm.memory_size, *key.low.shape))
+
+    def act(self, memory: Array, picture: Picture) -> tuple[Array, Command]:
+        features = jnp.moveaxis(FEATURES[self.features](picture), -1, 0)
+        outputs, memory = act_as_fleet(self.actors, features.T[None], memory.T)
+        return memory.T, command_of(self.actions, jnp.moveaxis(jnp.tanh(outputs[0, ..., :2]).T, 0, -1), picture)
