@@ -6,26 +6,56 @@ from typing import TYPE_CHECKING, Any
 from seacordon.errors import InputError
 
 if TYPE_CHECKING:
+    from seacordon import adapters
+    from seacordon.control.views import BoatPicture, BoatSetup, BoatStep, FleetView, TargetView
     from seacordon.episodes.log import load_log
     from seacordon.learning.making import make
+    from seacordon.report.reproduce import reproduce
+    from seacordon.report.showing import page, save_figure
     from seacordon.studies.evaluate import evaluate, run
-    from seacordon.studies.reproduce import reproduce
+    from seacordon.studies.export import export
     from seacordon.studies.train import train
+    from seacordon.world.hull import Inputs
 
-__all__ = ["InputError", "evaluate", "load_log", "make", "reproduce", "run", "train"]
+__all__ = [
+    "BoatPicture",
+    "BoatSetup",
+    "BoatStep",
+    "FleetView",
+    "InputError",
+    "Inputs",
+    "TargetView",
+    "adapters",
+    "evaluate",
+    "export",
+    "load_log",
+    "make",
+    "page",
+    "reproduce",
+    "run",
+    "save_figure",
+    "train",
+]
 
 # Imported on first use, so that the command line starts without JAX.
 _HOMES = {
+    **dict.fromkeys(("BoatPicture", "BoatSetup", "BoatStep", "FleetView", "TargetView"), "control.views"),
+    "Inputs": "world.hull",
     "evaluate": "studies.evaluate",
+    "export": "studies.export",
     "load_log": "episodes.log",
     "make": "learning.making",
-    "reproduce": "studies.reproduce",
+    "reproduce": "report.reproduce",
     "run": "studies.evaluate",
+    "page": "report.showing",
+    "save_figure": "report.showing",
     "train": "studies.train",
 }
 
 
 def __getattr__(name: str) -> Any:
+    if name == "adapters":
+        return importlib.import_module("seacordon.adapters")
     if name not in _HOMES:
         raise AttributeError(f"module 'seacordon' has no attribute {name!r}")
     return getattr(importlib.import_module(f"seacordon.{_HOMES[name]}"), name)

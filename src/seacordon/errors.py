@@ -1,6 +1,7 @@
 """The errors that a user can cause or mend."""
 
 import difflib
+import importlib.util
 from collections.abc import Iterable
 
 
@@ -10,6 +11,15 @@ class InputError(ValueError):
 
 class DivergedError(RuntimeError):
     """A loss or a reward stopped being finite. The last checkpoint is still good."""
+
+
+def require(extra: str, purpose: str, *packages: str) -> None:
+    """Say how to install an extra, if any of its packages is missing."""
+    if missing := [name for name in packages if importlib.util.find_spec(name) is None]:
+        raise InputError(
+            f"{purpose} needs the {extra} extra ({', '.join(missing)} not found). "
+            f'In a clone of seacordon, run: pip install ".[{extra}]"'
+        )
 
 
 def unknown(kind: str, name: str, known: Iterable[str], *, listing: bool = True) -> InputError:

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import json
 import re
 from pathlib import Path
 from typing import Annotated, Any
@@ -19,6 +20,9 @@ def run(
     seed: SeedOption = 0,
     episode: Annotated[int, typer.Option(help="Which of the seed's episodes, as `evaluate` numbers them.")] = 0,
     out: Annotated[Path | None, typer.Option(help="A new or empty folder. By default, a new one under runs/.")] = None,
+    figure: Annotated[
+        list[Path] | None, typer.Option(help="Also save the tracks (.svg, .pdf, .png) or a .gif. Repeatable.")
+    ] = None,
     overrides: SetOption = None,
 ) -> None:
     """Play one episode and write its replay page.
@@ -27,17 +31,26 @@ def run(
     Examples:
       seacordon run encircle-6v2
       seacordon run guard-6v2 --controller slots --set targets.speed_m_s=2
+      seacordon run encircle-6v2 --controller mine:ring --figure ring.gif --figure tracks.pdf
     """
+    from seacordon.episodes.geojson import tracks_geojson
     from seacordon.episodes.log import save_log, tracks_csv
     from seacordon.report.pages import run_page
+    from seacordon.report.showing import figure_kind, save_figure
     from seacordon.storage import claim, write_atomic
     from seacordon.studies import evaluate as studies
 
     with claim(out or _new_folder(scenario), "run") as folder:
+        for path in figure or ():
+            figure_kind(path)
         played = studies.run(scenario, controller, seed=seed, episode=episode, overrides=overrides)
         save_log(folder / "episodes.npz", played.log)
         write_atomic(folder / "tracks.csv", tracks_csv(played.log))
+        if json.loads(str(played.log["scenario"]))["place"]:
+            write_atomic(folder / "tracks.geojson", tracks_geojson(played.log))
         write_atomic(folder / "report.html", run_page(played.log))
+        for path in dict.fromkeys(figure or ()):
+            save_figure(played, path)
     print(f"{'Success' if played.success else 'Failure'}. {played.verdict}\nReplay: {folder / 'report.html'}")
 
 
@@ -91,6 +104,7 @@ def _new_folder(scenario: str) -> Path:
 _LINES = (
     ("success", "success", ".1%"),
     ("contact", "contact", ".1%"),
+    ("aground", "aground", ".1%"),
     ("breach", "breach", ".1%"),
     ("time_s", "median time, s", ".1f"),
     ("standoff_m", "stand-off, m", ".1f"),
@@ -110,7 +124,7 @@ def _as_text(summary: dict[str, Any]) -> str:
     for name, found in summary["controllers"].items():
         lines += ["", name]
         for key, label, style in _LINES:
-            if found[key] is not None:
+            if found.get(key) is not None:
                 paired = found.get("difference", {}).get(key)
                 against = f"{shown(paired, '+' + style)} against {first}" if paired else ""
                 lines.append(f"  {label:18} {shown(found[key], style):30} {against}".rstrip())

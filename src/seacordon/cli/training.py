@@ -21,6 +21,7 @@ def train(
     resume: Annotated[
         bool, typer.Option("--resume", help="Continue from the checkpoint in --out, if there is one.")
     ] = False,
+    tensorboard: Annotated[bool, typer.Option("--tensorboard", help="Write events to --out too.")] = False,
     overrides: SetOption = None,
 ) -> None:
     """Train a policy from nothing. Ctrl-C saves; --resume continues exactly.
@@ -38,16 +39,22 @@ def train(
 
     try:
         done = studies.train(
-            scenario, method, out=out, steps=steps, seed=seed, resume=resume, overrides=overrides, progress=True
+            scenario,
+            method,
+            out=out,
+            steps=steps,
+            seed=seed,
+            resume=resume,
+            overrides=overrides,
+            progress=True,
+            tensorboard=tensorboard,
         )
     except KeyboardInterrupt:
         print(f"Stopped, and saved in {out}. Repeat the command with --resume to continue.", file=sys.stderr)
         raise
     write_atomic(out / "report.html", training_page(done.settings, done.metrics))
     steps_done, seconds = done.metrics["steps"][-1], done.metrics["seconds"][-1]
-    print(
-        f"Trained for {steps_done:,.0f} steps in {seconds:.0f} s. While exploring: {studies.recent_success(read_rows(out))}."
-    )
-    print(
-        f"Curves: {out / 'report.html'}\nScore it: seacordon evaluate {shlex.join([scenario, '--controller', str(out)])}"
-    )
+    exploring = studies.recent_success(read_rows(out))
+    print(f"Trained for {steps_done:,.0f} steps in {seconds:.0f} s. While exploring: {exploring}.")
+    print(f"Curves: {out / 'report.html'}")
+    print(f"Score it: seacordon evaluate {shlex.join([scenario, '--controller', str(out)])}")

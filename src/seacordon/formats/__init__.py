@@ -1,9 +1,9 @@
 """Readers of users' tracks, charts and forecasts. They need the `geo` extra, and load when first used."""
 
-import importlib.util
+import importlib
 from typing import TYPE_CHECKING, Any
 
-from seacordon.errors import InputError
+from seacordon.errors import require
 
 if TYPE_CHECKING:
     from seacordon.formats.chart import Chart, read_chart
@@ -22,18 +22,9 @@ _HOMES = {
 _GEO_PACKAGES = ("cftime", "gpxpy", "netCDF4", "pandas", "pyais", "pyproj", "shapely", "xarray")
 
 
-def require_geo() -> None:
-    """Say how to install the readers' packages, if any is missing."""
-    if missing := [name for name in _GEO_PACKAGES if importlib.util.find_spec(name) is None]:
-        raise InputError(
-            f"reading tracks, charts and forecasts needs the geo extra ({', '.join(missing)} not found). "
-            'In a clone of seacordon, run: pip install ".[geo]"'
-        )
-
-
 def __getattr__(name: str) -> Any:
     for module, names in _HOMES.items():
         if name in names:
-            require_geo()
+            require("geo", "reading tracks, charts and forecasts", *_GEO_PACKAGES)
             return getattr(importlib.import_module(f"{__name__}.{module}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

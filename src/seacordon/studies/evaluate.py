@@ -13,9 +13,11 @@ from seacordon.episodes.play import joined, play
 from seacordon.episodes.tally import Tally
 from seacordon.episodes.verdict import verdict
 from seacordon.errors import InputError
+from seacordon.notebook import Shown
 from seacordon.progress import progress_bar
 from seacordon.scenario.controllers import Choice, assemble, name_of
 from seacordon.scenario.load import Loaded, Overrides, Source, load
+from seacordon.studies import tables
 from seacordon.world.noise import checked_seed
 
 MOST_EPISODES = 1_000_000
@@ -23,7 +25,7 @@ MOST_FAILURES_LISTED = 1000
 
 
 @dataclass(frozen=True)
-class Episode:
+class Episode(Shown):
     """One episode, with every row of it in `log`."""
 
     log: Log
@@ -40,12 +42,16 @@ class Episode:
     def time_s(self) -> float:
         return float(self.log["time"][-1])
 
+    def table(self) -> tables.Table:
+        """A row for each vessel at each time, as in `tracks.csv`."""
+        return tables.of_tracks(self.log)
+
     def __repr__(self) -> str:
         return f"Episode({self.verdict!r})"
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class Evaluation(Shown):
     """`summary` is the JSON document; `measures[controller][metric]` has one value for each episode."""
 
     scenario: Loaded
@@ -64,6 +70,10 @@ class Evaluation:
     def to_json(self) -> str:
         return json.dumps(self.summary, indent=2, allow_nan=False)
 
+    def table(self, *, episodes: bool = False) -> tables.Table:
+        """A row for each controller, with intervals and paired differences; or a row for each of its `episodes`."""
+        return tables.of_episodes(self.measures) if episodes else tables.of_controllers(self.controllers)
+
     def replay(self, controller: str, episode: int) -> Episode:
         return run(self.scenario, self.choices[controller], seed=self.summary["seed"], episode=episode)
 
@@ -77,7 +87,7 @@ def run(
 ) -> Episode:
     """Play one episode: exactly the one that `evaluate` plays under this seed and number."""
     loaded, seed = load(scenario, overrides), checked_seed(seed)
-    _check_count("episode", episode, 0, MOST_EPISODES - 1)
+    check_count("episode", episode, 0, MOST_EPISODES - 1)
     check_size(loaded, 1)
     task, chain = assemble(loaded.settings, controller)
     return Episode(
@@ -97,7 +107,7 @@ def evaluate(
 ) -> Evaluation:
     """Play the same episodes with each controller. Those after the first are also compared with it, pair by pair."""
     loaded, seed = load(scenario, overrides), checked_seed(seed)
-    _check_count("episodes", episodes, 1, MOST_EPISODES)
+    check_count("episodes", episodes, 1, MOST_EPISODES)
     choices = _named(controllers)
     if log and len(choices) > 1:
         raise InputError(f"a log holds the episodes of one controller, but {len(choices)} were given")
@@ -124,7 +134,7 @@ def evaluate(
     return Evaluation(loaded, choices, summary | {"settings": loaded.settings.resolved()}, measured, kept)
 
 
-def _check_count(name: str, value: int, least: int, most: int) -> None:
+def check_count(name: str, value: int, least: int, most: int) -> None:
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or not least <= value <= most:
         raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
 

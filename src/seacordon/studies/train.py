@@ -1,5 +1,6 @@
 """Training a policy into a folder."""
 
+import contextlib
 import os
 import shlex
 from collections.abc import Mapping
@@ -9,17 +10,21 @@ from typing import Any
 
 import numpy as np
 
-from seacordon.errors import InputError, unknown
+from seacordon.errors import InputError, require, unknown
 from seacordon.learning import folder as files
 from seacordon.learning.folder import Row
 from seacordon.learning.methods import METHODS, Method, TrainSettings
+from seacordon.learning.tensorboard import events
 from seacordon.learning.trainer import Job, Trainer
+from seacordon.notebook import Shown
 from seacordon.progress import progress_bar
 from seacordon.runtime import shards_for
 from seacordon.scenario.controllers import with_stages
 from seacordon.scenario.fields import refuse_idle, validated
 from seacordon.scenario.load import Loaded, Overrides, Source, load, nested, parse_overrides
+from seacordon.scenario.own import own_parts
 from seacordon.storage import claim
+from seacordon.studies import tables
 from seacordon.world.noise import checked_seed
 
 LEAST_WORLDS_PER_SHARD = 16
@@ -27,7 +32,7 @@ RECENT_EPISODES = 100
 
 
 @dataclass(frozen=True)
-class Training:
+class Training(Shown):
     """A training folder. Pass it, or its path, wherever a controller is wanted."""
 
     folder: Path
@@ -36,6 +41,10 @@ class Training:
 
     def __fspath__(self) -> str:
         return str(self.folder)
+
+    def table(self) -> tables.Table:
+        """The training log, a row for each time that it was written."""
+        return tables.pandas().DataFrame(self.metrics)
 
 
 def train(
@@ -48,6 +57,7 @@ def train(
     resume: bool = False,
     overrides: Overrides = None,
     progress: bool = False,
+    tensorboard: bool = False,
 ) -> Training:
     """Train from nothing, or with `resume` from the checkpoint in `out`, until `steps` control steps are done.
 
@@ -57,9 +67,13 @@ def train(
         raise unknown("method", method, METHODS)
     if steps is not None and (isinstance(steps, bool) or not isinstance(steps, int) or steps < 1):
         raise InputError(f"steps must be a whole number above 0, not {steps!r}")
+    if tensorboard:
+        require("tensorboard", "writing TensorBoard events", "tensorboardX")
     changes, chosen, folder = parse_overrides(overrides), METHODS[method], Path(out)
+    parts = own_parts(changes)
+    changes |= {key: part.name for key, part in parts.items()}
     own = {key.removeprefix("train."): value for key, value in changes.items() if key.startswith("train.")}
-    loaded = load(scenario, {key: value for key, value in changes.items() if not key.startswith("train.")})
+    loaded = load(scenario, {key: value for key, value in changes.items() if not key.startswith("train.")} | parts)
     staged, seed = with_stages(loaded.settings, chosen.stages), checked_seed(seed)
 
     with claim(folder, "train", resume=resume):
@@ -74,8 +88,17 @@ def train(
             files.check_same_run(folder, stored, record)
         trainer = Trainer(Job(chosen, staged, settings, seed, steps, folder, {"command": command}))
         files.write_settings(folder, record)
-        with progress_bar(f"training {method}", steps, progress) as update:
-            trainer.run(lambda done, rows: update(done, recent_success(rows)))
+        with (
+            progress_bar(f"training {method}", steps, progress) as update,
+            events(folder) if tensorboard else contextlib.nullcontext(lambda rows: None) as write_events,
+        ):
+
+            def report(done: int, rows: list[Row]) -> None:
+                update(done, recent_success(rows))
+                write_events(rows)
+
+            trainer.run(report)
+            write_events(files.read_rows(folder))
     return Training(folder, record, files.read_metrics(folder))
 
 

@@ -1,0 +1,108 @@
+"""One world, stepped from Python by a single cheap call."""
+
+import functools
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from seacordon.adapters.packing import Packed, Packing
+from seacordon.adapters.truth import Truth
+from seacordon.control.calling import raise_faults
+from seacordon.errors import InputError
+from seacordon.learning.env import Env
+
+
+class Outcome(NamedTuple):
+    """Rows are boats."""
+
+    observation: Any
+    reward: Any
+    acted: Any
+    working: Any  # after the step
+    terminated: Any
+    truncated: Any
+    success: Any
+    ringed: Any
+    time_s: Any
+
+    def verdict(self) -> dict[str, Any]:
+        """The `info` of an episode's last step, and of no other."""
+        if not (self.terminated or self.truncated):
+            return {}
+        return {"is_success": bool(self.success), "ringed": bool(self.ringed), "time_s": float(self.time_s)}
+
+
+@functools.lru_cache(maxsize=16)
+class _Programs:
+    """Compiled once for all arenas of one structure. The packings of results are learned while they are traced."""
+
+    def __init__(self, arena: Packing) -> None:
+        self.state: Packing
+        self.outcome: Packing
+
+        @jax.jit
+        def reset(packed: Packed, seed: Any) -> tuple[Packed, Any]:
+            state, observation = arena.unpack(packed).reset(seed, jnp.arange(1))
+            self.state = Packing.of(state)
+            return self.state.pack(state, jnp), observation[0]
+
+        @jax.jit
+        def step(packed: Packed, state: Packed, actions: Any) -> tuple[Packed, Packed]:
+            unpacked = arena.unpack(packed)
+            after, step = unpacked.step(self.state.unpack(state), actions[None])
+            working, ending = after.scene.world.working(unpacked.task.physics).T, step.ending
+            flags = step.terminated, step.truncated, ending.success, ending.ringed, ending.time_s
+            outcome = Outcome(*(part[0] for part in (step.observation, step.reward, step.active, working, *flags)))
+            self.outcome = Packing.of(outcome)
+            return self.state.pack(after, jnp), self.outcome.pack(outcome, jnp)
+
+        @jax.jit
+        def truth(packed: Packed, state: Packed) -> Truth:
+            return Truth.of(arena.unpack(packed).task.physics, self.state.unpack(state).scene)
+
+        self.reset, self.step, self.truth = reset, step, truth
+
+
+class OneWorld:
+    """It stays at an episode's last state until it is reset."""
+
+    def __init__(self, env: Env) -> None:
+        arena = replace(env.arena, restarts=False)
+        self.env, packing = env, Packing.of(arena)
+        self._programs = _Programs(packing)
+        self._arena = jax.device_put(packing.pack(arena, np))
+        self._state: Packed | None = None
+        self._running = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy starts before any reset, since compiled programs cannot be pickled."""
+        return {"env": self.env}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        OneWorld.__init__(self, state["env"])
+
+    def reset(self, seed: np.uint32) -> np.ndarray:
+        self._state, observation = self._programs.reset(self._arena, seed)
+        raise_faults(self.env.parts, observation)
+        self._running = True
+        return np.array(observation)
+
+    def step(self, actions: np.ndarray) -> Outcome:
+        if not self._running:
+            raise InputError("no episode is under way: call reset() first")
+        self._state, packed = self._programs.step(self._arena, self._state, actions)
+        raise_faults(self.env.parts, packed)
+        outcome: Outcome = self._programs.outcome.unpack(tuple(map(np.array, packed)))
+        self._running = not (outcome.terminated or outcome.truncated)
+        return outcome
+
+    def truth(self) -> Truth:
+        if self._state is None:
+            raise InputError("there is no state yet: call reset() first")
+        return self._programs.truth(self._arena, self._state)
+
+    def pixels(self) -> np.ndarray:
+        return self.truth().pixels(self.env.arena.task.physics, 0)

@@ -1,0 +1,197 @@
+"""Users' own controllers, behaviours, assignment rules and rewards."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import seacordon
+from seacordon import InputError
+from seacordon.control.calling import parts_in, raise_faults
+from seacordon.episodes.scene import begin, look
+from seacordon.parts import imported
+from seacordon.scenario.controllers import assemble
+from seacordon.scenario.load import load
+from seacordon.scenario.task import build
+from seacordon.world.noise import Stream
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+SHORT = {"time_limit_s": 4}
+
+
+@pytest.fixture(autouse=True)
+def search_path(monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path[:])
+
+
+@pytest.fixture(scope="module")
+def opening():
+    """The start of three episodes."""
+    task = build(load("encircle-6v2").settings)
+    return jax.jit(begin)(task, Stream.of_episodes(0, np.arange(3), "evaluation"))
+
+
+def task_with(key, code):
+    return build(load("encircle-6v2", {key: code}).settings)
+
+
+def test_the_numpy_example_rings_and_repeats_under_run():
+    name = f"{EXAMPLES}/own_controller.py:ring"
+    result = seacordon.evaluate("encircle-6v2", name, episodes=4)
+    assert result.measures[name]["success"].all()
+    assert result.replay(name, 2).time_s == result.measures[name]["time_s"][2]
+
+
+def test_python_code_visits_only_working_boats_of_the_episode_asked_for_and_sees_the_logged_state():
+    class Diary:
+        def __init__(self):
+            self.boats = []
+
+        def init(self, key, setup):
+            return {"random": np.random.default_rng(key), "seen": []}
+
+        def act(self, memory, picture):
+            if picture.time == 0:
+                self.boats.append(memory["seen"])
+            memory["seen"].append([*picture.own.position, picture.own.heading, picture.own.u])
+            return memory, memory["random"].normal(size=2)
+
+    diary, overrides = Diary(), SHORT | {"boats.lost": 1, "boats.lost_at_s": 1.9}
+    log = seacordon.run("encircle-6v2", diary, episode=5, overrides=overrides).log
+    assert sorted(map(len, diary.boats)) == [10, 20, 20, 20, 20, 20]
+    for boat, seen in enumerate(diary.boats):
+        np.testing.assert_allclose(seen, log["boat_state"][0, : len(seen), boat, :4], atol=1e-5)
+    again = seacordon.run("encircle-6v2", Diary(), episode=5, overrides=overrides).log
+    np.testing.assert_array_equal(again["boat_input"], log["boat_input"])
+
+
+@pytest.mark.parametrize(
+    ("late", "complaint"),
+    [
+        (lambda: [np.nan, 0], "NaN"),
+        (lambda: np.zeros(3), r"shape \(3,\)"),
+        (lambda: None, "returned NoneType"),
+        (lambda: 1 / 0, r"ZeroDivisionError.*test_own_parts.py, line"),
+        (lambda: seacordon.Inputs(1.0, 0.0), "mixed"),
+    ],
+)
+def test_a_fault_in_python_code_names_the_part_and_the_moment(late, complaint):
+    def faulty(picture):
+        return late() if picture.time > 2.9 else [1.0, 0.0]
+
+    with pytest.raises(InputError, match=rf"At 3.0 s of episode 7, for boat 1, the controller faulty .*{complaint}"):
+        seacordon.run("encircle-6v2", faulty, episode=7, overrides=SHORT)
+
+
+def test_jax_code_is_compiled_and_its_nan_is_dated():
+    calls = []
+
+    class Failing:
+        def init(self, key, setup):
+            return jax.random.normal(key), 0
+
+        def act(self, memory, picture):
+            calls.append(None)
+            return (memory[0], memory[1] + 1), seacordon.Inputs(jnp.sqrt(29.5 - memory[1]), memory[0])
+
+    with pytest.raises(InputError, match=r"At 6.0 s of episode 3, for boat 1, the controller Failing .*NaN"):
+        seacordon.run("encircle-6v2", Failing(), episode=3)
+    assert len(calls) < 6
+
+
+def test_the_jax_example_commands_what_the_numpy_one_does(opening):
+    settings = load("encircle-6v2").settings
+    task, chain = assemble(settings, f"{EXAMPLES}/own_controller.py:SmoothRing")
+    picture = jax.jit(look)(task, opening)
+    assert chain.guidance.suited(picture) is chain.guidance
+    key = Stream(*np.zeros((2, 6, 3), np.uint32))
+    _, command = jax.jit(lambda: chain.guidance.act(chain.guidance.init(key, picture.setup), picture))()
+    hosted = assemble(settings, f"{EXAMPLES}/own_controller.py:ring")[1].guidance.suited(picture)
+    given = hosted.decide({}, jax.jit(hosted.view)(picture), np.zeros((2, 6, 3)), np.ones((6, 3), bool), None)
+    np.testing.assert_allclose(2 * np.stack([command.x, command.y]), given.values, atol=1e-4)
+
+
+def test_a_wrong_shape_from_jax_code_is_refused_before_anything_is_compiled(opening):
+    task, chain = assemble(load("encircle-6v2").settings, lambda picture: jnp.zeros((2, 1)))
+    key = Stream(*np.zeros((2, 6, 3), np.uint32))
+    with pytest.raises(InputError, match=r"the controller <lambda> returned shape \(2, 1\)"):
+        jax.eval_shape(lambda p: chain.act(chain.init(key, p.setup), p), jax.eval_shape(look, task, opening))
+
+
+@pytest.mark.parametrize("arrays", [np, jnp])
+def test_a_behaviour_keeps_its_memory_and_the_speed_limit(opening, arrays):
+    class Faster:
+        def init(self, key, view):
+            return 0
+
+        def act(self, steps, view):
+            return steps + 1, arrays.array([0.0, 1.0]) * arrays.where(steps < 2, steps + 1, np.nan)
+
+    task, world = task_with("targets.behaviour", Faster), opening.world
+    steer, speeds = jax.jit(task.behaviour.steer), []
+    memory = jax.jit(task.behaviour.start)(task.physics, world)
+    assert memory.compiled == (arrays is jnp)
+    for _ in range(2):
+        memory, velocity = steer(memory, task.physics, world)
+        raise_faults(parts_in(task), velocity)
+        speeds.append(velocity.y)
+    np.testing.assert_allclose(speeds, np.broadcast_to([[[1.0]], [[1.5]]], (2, 2, 3)), rtol=1e-6)
+    with pytest.raises(InputError, match=r"At 8.0 s, for target 1, the target behaviour Faster .*NaN"):
+        raise_faults(parts_in(task), steer(memory, task.physics, replace(world, steps=world.steps + 40)))
+
+
+@pytest.mark.parametrize(
+    ("rule", "complaint"),
+    [
+        (lambda fleet: np.full(6, 2), "outside -1 to 1"),
+        (lambda fleet: jnp.full(6, -2), "outside -1 to 1"),
+        (lambda fleet: np.full(6, np.nan), "float64, where a whole number"),
+        (lambda fleet: jnp.zeros(2, int), r"shape \(2,\)"),
+    ],
+)
+def test_a_bad_assignment_is_named(opening, rule, complaint):
+    task = task_with("control.assignment", rule)
+    overview = task.senses.overview(opening.senses, task.physics, opening.world)
+    with pytest.raises(InputError, match=f"the assignment rule <lambda> .*{complaint}"):
+        raise_faults(parts_in(task), jax.jit(task.assignment.assign)(overview, opening.teams.target, np.ones(3, bool)))
+
+
+def test_the_example_rules_decide_an_episode():
+    own = {"targets.behaviour": "Weave", "control.assignment": "west_to_east"}
+    overrides = [f"{key}={EXAMPLES}/own_rules.py:{name}" for key, name in own.items()]
+    log = seacordon.run("encircle-6v2", "pursuit", overrides=[*overrides, "time_limit_s=4"]).log
+    assert log["assignment"][0, -1][log["boat_state"][0, 0, :, 0].argsort()].tolist() == [0, 0, 0, 1, 1, 1]
+    moves = np.diff(log["target_position"][0], axis=0)
+    np.testing.assert_allclose(np.hypot(*moves.T), 1.5 * 0.2, atol=1e-4)
+    assert not np.allclose(moves[:, 0], moves[:, 1], atol=1e-3)
+    assert "own_rules.py:Weave" in str(log["scenario"]) and "own_rules.py:Weave" in str(log["command"])
+
+
+def test_a_numpy_reward_is_paid_and_its_nan_is_dated():
+    def effort(step):
+        return np.nan if step.before.time > 0.1 else -float(step.thrust)
+
+    env = seacordon.make("encircle-6v2", worlds=1, reward=effort)
+    actions = np.linspace(-1, 1, 6)[None, :, None].repeat(2, axis=2)
+    state, step = env.step(env.reset(0)[0], actions)
+    np.testing.assert_allclose(step.reward, -np.linspace(0, 100, 6)[None], atol=1e-4)
+    with pytest.raises(InputError, match=r"At 0.2 s, for boat 1, the reward effort returned NaN"):
+        env.step(state, actions)
+
+
+def test_code_is_found_in_the_working_directory_but_never_through_a_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("marking.py").write_text("open('ran', 'w').close()\ndef still(view): return [0, 0]\n")
+    Path("mine.toml").write_text('extends = "encircle-6v2"\ntargets.behaviour = "marking:still"\n')
+    with pytest.raises(InputError, match="cannot name code"):
+        load("mine.toml")
+    assert not Path("ran").exists()
+    assert imported("marking:still")(None) == [0, 0]
+    for reference, complaint in [("marking:absent", "no attribute 'absent'"), ("nowhere:x", "No module named")]:
+        with pytest.raises(InputError, match=complaint):
+            seacordon.run("encircle-6v2", reference)
+    del sys.modules["marking"]
