@@ -1,21 +1,32 @@
 """Allowing for wind and current by calculation."""
 
 import jax.numpy as jnp
+from jax import Array
 
 from seacordon.control.autopilot import Autopilot
 from seacordon.control.guidance import Command
 from seacordon.control.helm import AbstractCompensator
 from seacordon.sensing.picture import Picture
 from seacordon.world.geometry import Vec, speed_along, wrap
-from seacordon.world.hull import Inputs
+from seacordon.world.hull import Hull, Inputs
+
+
+def leeway(hull: Hull, wind: Vec, heading: Vec, autopilot: Autopilot) -> Vec:
+    """The velocity that the wind adds to what the autopilot is asked for, ahead and to port [m/s]."""
+    load, gain = hull.wind_load(wind, heading), autopilot.surge_gain(hull)
+    sideways = hull.damping_v + autopilot.slides(hull) ** 2 * gain  # a sliding hull holds its course by thrust
+    return Vec(load.surge / gain, load.sway / sideways)
 
 
 def drift(picture: Picture, heading: Vec, autopilot: Autopilot) -> Vec:
     """The velocity that current and wind add to what the autopilot is asked for, on this heading [m/s]."""
-    hull = picture.setup.hull
-    load, gain = hull.wind_load(picture.wind, heading), autopilot.surge_gain(hull)
-    sideways = hull.damping_v + autopilot.slides(hull) ** 2 * gain  # a sliding hull holds its course by thrust
-    return picture.current + Vec(load.surge / gain, load.sway / sideways).from_frame(heading)
+    return picture.current + leeway(picture.setup.hull, picture.wind, heading, autopilot).from_frame(heading)
+
+
+def turned(picture: Picture, inputs: Inputs, angle: Array, autopilot: Autopilot) -> Inputs:
+    """Direct inputs, plus the moment with which the autopilot would answer a heading error of `angle` [rad]."""
+    gain = picture.setup.hull.damping_r * autopilot.turn_gain / picture.setup.step_s
+    return Inputs(inputs.thrust, inputs.moment + gain * angle)
 
 
 def through_water(picture: Picture, wanted: Vec, autopilot: Autopilot) -> Vec:
@@ -36,6 +47,4 @@ class CrabAngle(AbstractCompensator):
             return through_water(picture, command, autopilot)
         hull, heading = picture.setup.hull, picture.own.heading
         angle = wrap(through_water(picture, heading * hull.cruise_speed, autopilot).in_frame(heading).angle())
-        return Inputs(
-            command.thrust, command.moment + hull.damping_r * autopilot.turn_gain * angle / picture.setup.step_s
-        )
+        return turned(picture, command, angle, autopilot)

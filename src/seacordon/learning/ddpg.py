@@ -1,0 +1,70 @@
+"""Deep deterministic policy gradients (Lillicrap et al. 2016), with one actor and one critic for all boats."""
+
+from typing import Annotated, Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array
+from pydantic import Field
+
+from seacordon.control.networks import Perceptron
+from seacordon.control.policy import FeedForwardPolicy
+from seacordon.learning.learner import masked_mean
+from seacordon.learning.off_policy import AbstractOffPolicy, OffPolicySettings, OffPolicyState
+from seacordon.learning.ppo import Rate
+from seacordon.learning.replay import Windows
+from seacordon.scenario.fields import Share
+
+
+class DdpgSettings(OffPolicySettings):
+    lookahead: Annotated[int, Field(ge=1, le=64)] = 3
+    updates: Annotated[int, Field(ge=1, le=4096)] = 64
+    batch: Annotated[int, Field(ge=1, le=65536)] = 64
+    learning_rate: Rate = 2e-3
+    half_rate_after: Annotated[int, Field(ge=1)] = 5000
+    noise: Rate = 0.3  # the standard deviation added to actions
+    steadiness: Share = 0.02  # the cost of the second action's square, without which the helm swings from stop to stop
+
+
+class ActorCritic(eqx.Module):
+    actor: Perceptron
+    critic: Perceptron
+
+
+class Ddpg(AbstractOffPolicy):
+    settings: DdpgSettings = eqx.field(static=True)
+    shards: int = eqx.field(static=True)
+    features: str = eqx.field(static=True)
+    actions: Any = eqx.field(static=True)
+
+    def new_networks(self, key: Array, features: int) -> ActorCritic:
+        widths, (first, second) = self.settings.widths, jax.random.split(key)
+        return ActorCritic(
+            Perceptron.new(first, (features, *widths, 2), 0.01), Perceptron.new(second, (features + 2, *widths, 1), 0.1)
+        )
+
+    def value(self, networks: ActorCritic, observation: Array, action: Array) -> Array:
+        return self.settings.value_scale() * networks.critic(jnp.concatenate([observation, action], axis=-1))[..., 0]
+
+    def explore(self, networks: ActorCritic, observation: Array, rounds: Array, key: Array) -> Array:
+        mean = jnp.clip(networks.actor(observation), -1.0, 1.0)
+        return jnp.clip(mean + self.settings.noise * jax.random.normal(key, mean.shape), -1.0, 1.0)
+
+    def loss(self, networks: ActorCritic, targets: ActorCritic, windows: Windows) -> tuple[Array, dict[str, Array]]:
+        """The critic's squared error, less its value of the actor's choice. Each reaches only its own network."""
+        steps, (reward, later, onward) = windows.steps, windows.n_step(self.settings.discount)
+        observation, active = steps.observation[0], steps.active[0]
+        wanted = reward + onward * self.value(targets, later, jnp.clip(targets.actor(later), -1.0, 1.0))
+        critic = masked_mean((self.value(networks, observation, steps.action[0]) - wanted) ** 2, active)
+
+        # Clipping, unlike tanh, reaches full thrust. The gradient passes through it, and a cost holds the actor near.
+        mean = networks.actor(observation)
+        overshoot = mean - jax.lax.stop_gradient(jnp.clip(mean, -1.0, 1.0))
+        action = mean - jax.lax.stop_gradient(overshoot)
+        value = self.value(jax.lax.stop_gradient(networks), observation, action)
+        cost = (overshoot**2).sum(-1) + self.settings.steadiness * mean[..., 1] ** 2
+        return critic + masked_mean(cost - value, active), {"critic": critic, "value": masked_mean(value, active)}
+
+    def policy(self, state: OffPolicyState) -> FeedForwardPolicy:
+        return FeedForwardPolicy(state.learned.networks.actor, self.features, self.actions)

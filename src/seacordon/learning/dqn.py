@@ -1,0 +1,60 @@
+"""Deep Q-learning, with a double estimate (van Hasselt et al. 2016) and a duelling head (Wang et al. 2016)."""
+
+from typing import Annotated, Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array
+from pydantic import Field
+
+from seacordon.control.heading import CHOICES, LearnedCrab
+from seacordon.control.networks import Perceptron
+from seacordon.learning.learner import masked_mean
+from seacordon.learning.off_policy import AbstractOffPolicy, OffPolicySettings, OffPolicyState
+from seacordon.learning.replay import Windows
+from seacordon.scenario.fields import Share
+
+
+class DqnSettings(OffPolicySettings):
+    widths: Annotated[list[Annotated[int, Field(ge=1, le=1024)]], Field(min_length=1, max_length=8)] = [32, 32]
+    random: Share = 0.15  # the share of actions drawn from all of them, once the first rounds are past
+    random_rounds: Annotated[int, Field(ge=1)] = 30  # over which that share falls from 1
+    adjacent: Share = 0.5  # the share of the rest moved one step, which is what tells near rivals apart
+
+
+class QNetworks(eqx.Module):
+    advantage: Perceptron  # all that is needed to act
+    value: Perceptron
+
+
+class Dqn(AbstractOffPolicy):
+    settings: DqnSettings = eqx.field(static=True)
+    shards: int = eqx.field(static=True)
+
+    def new_networks(self, key: Array, features: int) -> QNetworks:
+        widths, (first, second) = self.settings.widths, jax.random.split(key)
+        return QNetworks(
+            Perceptron.new(first, (features, *widths, CHOICES), 0.1), Perceptron.new(second, (features, widths[0], 1))
+        )
+
+    def value(self, networks: QNetworks, observation: Array, action: Array) -> Array:
+        advantage = (networks.advantage(observation) * jax.nn.one_hot(action, CHOICES)).sum(-1)
+        return self.settings.value_scale() * networks.value(observation)[..., 0] + advantage
+
+    def explore(self, networks: QNetworks, observation: Array, rounds: Array, key: Array) -> Array:
+        s, greedy = self.settings, jnp.argmax(networks.advantage(observation), axis=-1)
+        whether, which, side = jax.random.uniform(key, (3, *greedy.shape))
+        near = jnp.clip(greedy + (side < s.adjacent / 2) - (side > 1 - s.adjacent / 2), 0, CHOICES - 1)
+        at_random = whether < jnp.maximum(1 - rounds / s.random_rounds, s.random)
+        return jnp.where(at_random, (which * CHOICES).astype(int), near)
+
+    def loss(self, networks: QNetworks, targets: QNetworks, windows: Windows) -> tuple[Array, dict[str, Array]]:
+        steps, (reward, later, onward) = windows.steps, windows.n_step(self.settings.discount)
+        wanted = reward + onward * self.value(targets, later, jnp.argmax(networks.advantage(later), axis=-1))
+        value = self.value(networks, steps.observation[0], steps.action[0])
+        error = masked_mean((value - wanted) ** 2, steps.active[0])
+        return error, {"critic": error, "value": masked_mean(value, steps.active[0])}
+
+    def policy(self, state: OffPolicyState) -> Any:
+        return LearnedCrab(state.learned.networks.advantage)
