@@ -39,25 +39,28 @@ class Autopilot(eqx.Module):
     turn_damping: Number = 0.82
     foresight: Number = 0.66  # how far into the step the Munk moment is taken
     aim: Number = 8.0  # thrust falls with this power of the cosine of the pointing error
+    patience: Number = 6.0  # a turn is planned over the step and this many of the propellers' lags
 
     def start(self, shape: tuple[int, ...]) -> Trim:
         return Trim(Vec.zeros(shape), jnp.zeros(shape, bool))
 
+    def response_of(self, hull: Hull) -> Array:
+        return jnp.minimum(self.response, hull.agility)
+
     def surge_gain(self, hull: Hull) -> Number:
         """Force per unit of commanded speed [N s/m]."""
-        return self.response * hull.mass_u + hull.damping_u
+        return self.response_of(hull) * hull.mass_u + hull.damping_u
 
     def slides(self, hull: Hull) -> Array:
         """The share of sideways momentum that outlasts the response time, and so has to be steered away."""
-        return jnp.exp(-hull.damping_v / (hull.mass_v * self.response))
+        return jnp.exp(-hull.damping_v / (hull.mass_v * self.response_of(hull)))
 
     def steer(self, trim: Trim, hull: Hull, step_s: Number, own: Motion, wanted: Vec) -> Inputs:
         """`wanted` is a velocity through the water [m/s]."""
         momentum, slides = momentum_of(hull, own), self.slides(hull)
         size = momentum.length()
-        force = (
-            wanted.in_frame(own.heading) * self.surge_gain(hull) - Vec(momentum.x, slides * momentum.y) * self.response
-        )
+        gain = self.response_of(hull) * hull.mass_u + hull.surge_damping(wanted.length())
+        force = wanted.in_frame(own.heading) * gain - Vec(momentum.x, slides * momentum.y) * self.response_of(hull)
 
         # The bow may leave the momentum only as far as the rudder can hold it.
         held = self.authority * hull.max_moment / (munk_gain(hull) * size**2 * slides)
@@ -75,15 +78,28 @@ class Autopilot(eqx.Module):
         v = own.v + slides * ahead * (push - momentum.x * own.r) / hull.mass_v
         u = own.u + slides * ahead * (thrust + momentum.y * own.r - hull.damping_u * own.u) / hull.mass_u
         munk = (hull.mass_v - hull.mass_u) * u * v
+        if hull.water is not None:  # sway settles within the step, and the coupling steadies the turn
+            settling = 1 - jnp.exp(-ahead * hull.damping_v / hull.mass_v)
+            v = own.v + settling * (-momentum.x * own.r / hull.damping_v - own.v)
+            munk = u * ((hull.mass_v - hull.mass_u) * v + hull.water.mass_vr * own.r)
 
         # Choose the yaw rate wanted at the end of the step, then the moment that reaches it.
-        decay = jnp.exp(-hull.damping_r * step_s / hull.mass_r)
-        rate = turning + self.turn_gain * error / step_s
-        moment = munk + hull.damping_r * (rate + self.turn_damping * decay * (rate - own.r) / (1 - decay))
+        horizon = step_s if hull.propellers is None else step_s + self.patience * hull.propellers.lag_s
+        rate = turning + self.turn_gain * error / horizon
+        damping = hull.yaw_damping(rate)
+        decay = jnp.exp(-damping * horizon / hull.mass_r)
+        moment = munk + damping * (rate + self.turn_damping * decay * (rate - own.r) / (1 - decay))
+        if (propellers := hull.propellers) is not None:
+            astern = jnp.maximum(-force.x / force.length(), 0.0)
+            thrust += jnp.clip(force.x * (astern + 1e-6) ** self.aim, -propellers.max_astern, 0.0)
+            # Twin propellers give their greatest moment only while driving ahead, which a turn must not force.
+            spare = propellers.arm * (propellers.max_astern + jnp.maximum(thrust, 0.0))
+            spare = jnp.where(propellers.twin * propellers.max_astern > 0, spare, hull.max_moment)
+            moment = jnp.clip(moment, -spare, spare)
         return hull.limit(Inputs(thrust, moment))
 
     def remember(self, hull: Hull, step_s: Number, own: Motion, inputs: Inputs) -> Trim:
-        own_force = Vec(inputs.thrust - hull.damping_u * own.u, -hull.damping_v * own.v)
+        own_force = Vec(inputs.thrust - hull.surge_damping(own.u) * own.u, -hull.damping_v * own.v)
         mid_step = (own.heading + own.heading.left() * (own.r * step_s / 2)).unit()
         expected = momentum_of(hull, own).from_frame(own.heading) + own_force.from_frame(mid_step) * step_s
         return Trim(expected, jnp.ones_like(own.u, bool))

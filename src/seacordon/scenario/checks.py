@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from seacordon.scenario.hulls import listed, step_problems
+from seacordon.scenario.place_schema import place_problems
 from seacordon.scenario.sensing_schema import link_problems
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ FULLEST = 0.3  # the share of a region that discs may fill; random placing jams 
 def impossibilities(scenario: Scenario) -> Iterator[str]:
     for check in (_format, _counts, _hulls, _goal, _time, _boat_starts, _target_starts, _obstacles, link_problems):
         yield from check(scenario)
+    yield from place_problems(scenario)
 
 
 def _format(s: Scenario) -> Iterator[str]:
@@ -96,6 +98,8 @@ def _boat_starts(s: Scenario) -> Iterator[str]:
         key, extent = "boats.range_m", high
         room = _disc(2 * high + boats.spacing_m) - _disc(max(2 * low - boats.spacing_m, 0.0))
         sharing = math.ceil(boats.count / s.targets.count) if boats.start == "near" else boats.count
+    if boats.stations and boats.start in ("box", "annulus"):
+        sharing = math.ceil(boats.count / len(boats.stations))
     if boats.start != "near":
         room -= _disc(2 * reach) * sum(nearest < extent + reach for nearest in _nearest_ranges(s))
     if sharing * _disc(boats.spacing_m) > FULLEST * room:
@@ -118,7 +122,7 @@ def _target_starts(s: Scenario) -> Iterator[str]:
         and targets.count * _disc(spacing) > FULLEST * (s.area() + spacing) ** 2
     ):
         yield f"no room for {targets.count} targets with targets.spacing_m = {targets.spacing_m}: enlarge area_m"
-    if targets.start == "bearing" and targets.count > 1 and not targets.each:
+    if targets.start == "bearing" and targets.count > 1 and not targets.each and not targets.sectors_deg:
         (near, far), (first, last) = targets.range_m, targets.bearing_deg
         arc = math.radians(min(last - first, 360)) * (near + far) / 2
         if targets.count * _disc(spacing) > FULLEST * (arc + spacing) * (

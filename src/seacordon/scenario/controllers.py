@@ -19,6 +19,7 @@ from seacordon.control.weights import POLICY_FILE, SHIPPED, load_policy
 from seacordon.errors import InputError, unknown
 from seacordon.parts import Part, code_name, is_code
 from seacordon.scenario.fields import validated
+from seacordon.scenario.placing import pilotage_of
 from seacordon.scenario.schema import Control, Scenario
 from seacordon.scenario.sensing import rules_of
 from seacordon.scenario.task import Task, build
@@ -68,16 +69,16 @@ def with_stages(scenario: Scenario, stages: Control) -> Scenario:
 
 def helm_of(scenario: Scenario, guidance: AbstractGuidance | None = None) -> Helm:
     safety = SafetyFilter() if scenario.control.safety else None
-    return Helm(safety, _compensator(scenario, guidance), rules=rules_of(scenario))
+    return Helm(safety, _compensator(scenario, guidance), rules=(*pilotage_of(scenario), *rules_of(scenario)))
 
 
 def _compensator(scenario: Scenario, guidance: AbstractGuidance | None) -> AbstractCompensator | None:
     """The DQN is the guidance's own if it has one, and otherwise the shipped one."""
-    if scenario.weather is not None and scenario.control.compensator == "dqn":
+    if scenario.has_weather() and scenario.control.compensator == "dqn":
         owner = guidance if isinstance(guidance, TwoStagePolicy) else _shipped("two-stage").guidance(scenario)
         assert isinstance(owner, TwoStagePolicy)
         return owner.compensator
-    return CrabAngle() if scenario.weather is not None and scenario.control.compensator == "crab" else None
+    return CrabAngle() if scenario.has_weather() and scenario.control.compensator == "crab" else None
 
 
 def _recipe(choice: Choice) -> Recipe:

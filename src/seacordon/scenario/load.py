@@ -14,6 +14,9 @@ import tomli_w
 
 from seacordon.errors import InputError, unknown
 from seacordon.scenario.fields import idle_settings, refuse_idle, validated
+from seacordon.scenario.hulls import with_files_read
+from seacordon.scenario.own import own_parts, refuse_code
+from seacordon.scenario.place_schema import in_metres, with_paths
 from seacordon.scenario.schema import Scenario
 
 BUILTIN = Path(__file__).parent / "builtin"
@@ -48,11 +51,14 @@ def load(source: Source, overrides: Overrides = None) -> Loaded:
     changes = parse_overrides(overrides)
     if isinstance(source, Loaded):
         return load(source.name, {**source.overrides, **changes}) if changes else source
+    own = own_parts(changes)
+    changes = {key: value for key, value in changes.items() if key not in own}
     layers = list(_layers(os.fspath(source), Path(), ()))
-    settings = validated(Scenario, merged(*(data for _, data in layers), nested(changes)))
+    located = [_located(data, path.parent) for path, data in layers]
+    settings = validated(Scenario, in_metres(merged(*located, _located(nested(changes), Path()))))
     users_keys = [key for path, data in layers if path.parent != BUILTIN for key in flattened(data)]
     refuse_idle(settings, [*users_keys, *changes])
-    return Loaded(os.fspath(source), changes, settings)
+    return Loaded(os.fspath(source), changes | own, settings.with_own(own))
 
 
 def as_toml(settings: Scenario) -> str:
@@ -115,6 +121,14 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
 
 
+def _located(data: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """One layer of settings, with the files that it names taken from its own folder."""
+    flat = with_paths(flattened(data), folder)
+    if "boats.hull" in flat:
+        flat["boats.hull"] = with_files_read(flat["boats.hull"], folder, read_toml)
+    return nested(flat)
+
+
 def _layers(name: str, folder: Path, seen: tuple[Path, ...]) -> Iterator[tuple[Path, dict[str, Any]]]:
     """The files that make up a scenario, the most basic first."""
     if name.lower() in builtin_names():
@@ -127,6 +141,7 @@ def _layers(name: str, folder: Path, seen: tuple[Path, ...]) -> Iterator[tuple[P
     data = read_toml(path)
     if not data:
         raise InputError(f"{path} has no settings")
+    refuse_code(path, flattened(data))
     if (parent := data.pop("extends", None)) is not None:
         if not isinstance(parent, str):
             raise InputError(f"{path}: extends must be the name of a built-in scenario or of a file")

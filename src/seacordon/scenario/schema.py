@@ -11,6 +11,7 @@ from seacordon.parts import Part
 from seacordon.scenario.checks import FORMAT, impossibilities
 from seacordon.scenario.fields import Name, Only, Point, Positive, Real, Size, Span, Speed, Switch, Table
 from seacordon.scenario.hulls import Hulls
+from seacordon.scenario.place_schema import Place, Vessels, drawn
 from seacordon.scenario.sensing_schema import Links, Sensors
 
 MOST_BOATS, MOST_TARGETS, MOST_OBSTACLES = 1000, 250, 500
@@ -22,7 +23,8 @@ def _boats_start(*starts: str) -> Only:
 
 
 def _targets_start(*starts: str) -> Only:
-    return Only(f"when targets.start is {' or '.join(starts)}", lambda s: s.targets.start in starts)
+    when = f"when targets.start is {' or '.join(starts)}, to targets that follow no recorded track"
+    return Only(when, lambda s: s.targets.start in starts and s.targets.behaviour != "track")
 
 
 def _behaviour(*names: str) -> Only:
@@ -33,7 +35,9 @@ EVADING = ("gap",)
 BOLTING = ("escape-along", "escape-random", "dash", "feint")
 _RING = Only("when goal.kind is ring", lambda s: s.goal.kind == "ring")
 _ANY_OBSTACLE = Only("when there are obstacles", lambda s: s.obstacles.count + s.obstacles.moving > 0)
-_WEATHER = Only("when there is weather", lambda s: s.weather is not None)
+_WEATHER = Only("when there is weather", lambda s: s.has_weather())
+_UNRECORDED = Only("when targets.behaviour is not track", lambda s: s.targets.behaviour != "track")
+_ONE_SECTOR = Only("when targets.sectors_deg is not set", lambda s: not s.targets.sectors_deg)
 _SHORT_SIGHT = Only("when sensors.range_m is set", lambda s: s.sensors is not None and s.sensors.range_m is not None)
 _MOVERS = Only("when obstacles.moving is above 0", lambda s: s.obstacles.moving > 0)
 
@@ -46,6 +50,7 @@ class Boats(Table):
     box_m: Annotated[Positive, _boats_start("box")] = 60.0
     range_m: Annotated[Span[Size], _boats_start("annulus", "near")] = (30.0, 80.0)
     positions_m: Annotated[list[Point], _boats_start("fixed")] = []
+    stations: Annotated[list[Point], _boats_start("box", "annulus")] = []
     spacing_m: Annotated[Positive, _boats_start("box", "annulus", "near", "scatter")] = 5.0
     heading_deg: Span[Real] = (-90.0, 90.0)
     lost: Annotated[int, Field(ge=0)] = 0
@@ -63,17 +68,19 @@ class OneTarget(Table):
 
 class Targets(Table):
     count: Annotated[int, Field(ge=1, le=MOST_TARGETS)] = 2
-    behaviour: Annotated[Literal["potential", "straight", "escape-along", "escape-random", "dash", "feint", "gap"], Name] = (
+    behaviour: Annotated[Literal["potential", "straight", "escape-along", "escape-random", "dash", "feint", "track", "gap"], Name] = (
         "potential"
     )
-    speed_m_s: Span[Speed] = (1.5, 1.5)
+    vessels: Annotated[Vessels, _behaviour("track")] = []
+    speed_m_s: Annotated[Span[Speed], _UNRECORDED] = (1.5, 1.5)
     length_m: Annotated[float, Field(ge=0, le=500)] = 0.0
-    arrival_s: Span[Size] = (0.0, 0.0)
+    arrival_s: Annotated[Span[Size], _UNRECORDED] = (0.0, 0.0)
     start: Annotated[Literal["line", "bearing", "scatter", "fixed"], Name] = "line"
     first_m: Annotated[Point, _targets_start("line")] = (20.0, 100.0)
     apart_m: Annotated[Point, _targets_start("line")] = (30.0, 0.0)
     range_m: Annotated[Span[Positive], _targets_start("bearing")] = (500.0, 500.0)
-    bearing_deg: Annotated[Span[Real], _targets_start("bearing")] = (0.0, 360.0)
+    bearing_deg: Annotated[Span[Real], _targets_start("bearing"), _ONE_SECTOR] = (0.0, 360.0)
+    sectors_deg: Annotated[list[Point], _targets_start("bearing")] = []
     positions_m: Annotated[list[Point], _targets_start("fixed")] = []
     spacing_m: Annotated[Size, _targets_start("bearing", "scatter")] = 60.0
     heading_deg: Annotated[Span[Real], Only("when there is no asset to head for", lambda s: s.asset is None)] = (
@@ -145,8 +152,8 @@ class Disturbance(Table):
 
 
 class Weather(Table):
-    wind_m_s: Span[Annotated[float, Field(ge=0, le=40)]] = (0.0, 0.0)
-    current_m_s: Span[Annotated[float, Field(ge=0, le=10)]] = (0.0, 0.0)
+    wind_m_s: Annotated[Span[Annotated[float, Field(ge=0, le=40)]], drawn("wind")] = (0.0, 0.0)
+    current_m_s: Annotated[Span[Annotated[float, Field(ge=0, le=10)]], drawn("current")] = (0.0, 0.0)
     cell_m: Annotated[Positive, Field(ge=1)] = 50.0
 
 
@@ -188,6 +195,7 @@ class Scenario(Table):
     obstacles: Obstacles = Field(default_factory=Obstacles)
     disturbance: Annotated[Disturbance | None, Switch] = None
     weather: Annotated[Weather | None, Switch] = None
+    place: Annotated[Place | None, Switch] = None
     sensors: Annotated[Sensors | None, Switch] = None
     links: Annotated[Links | None, Switch] = None
     assignment: Assignment = Field(default_factory=Assignment)
@@ -208,6 +216,9 @@ class Scenario(Table):
 
     def own(self, key: str) -> Part | None:
         return Part(self._own[key].role, self._own[key]) if key in self._own else None
+
+    def has_weather(self) -> bool:
+        return self.weather is not None or (self.place is not None and bool(self.place.current or self.place.wind))
 
     def farthest_target(self) -> float:
         """From the origin, at the start [m]."""

@@ -17,13 +17,16 @@ from seacordon.control.targets import AbstractBehaviour, Dash, Escape, Potential
 from seacordon.control.threat import WorstThreatFirst
 from seacordon.scenario.hulls import fleet_at
 from seacordon.scenario.own import ASSIGNMENT, BEHAVIOUR
+from seacordon.scenario.placing import at_place
 from seacordon.scenario.schema import BOLTING, Scenario
 from seacordon.scenario.sensing import searches, senses_of
 from seacordon.sensing.senses import AbstractSenses
 from seacordon.world.disturbance import Disturbance
 from seacordon.world.formation import Goal
+from seacordon.world.geometry import Vec
 from seacordon.world.layout import BoatLayout, Box, Layout, ObstacleLayout, Region, Sector, Span, TargetLayout
 from seacordon.world.neighbours import SMALL_FLEET
+from seacordon.world.sectors import Sectors
 from seacordon.world.state import Physics
 from seacordon.world.weather import CellWeather
 
@@ -42,7 +45,7 @@ class Task(eqx.Module):
 
 
 def build(scenario: Scenario) -> Task:
-    return as_arrays(
+    task = (
         Task(
             _physics(scenario),
             _layout(scenario),
@@ -52,6 +55,7 @@ def build(scenario: Scenario) -> Task:
             _largest_team(scenario),
         )
     )
+    return as_arrays(at_place(task, scenario))
 
 
 def as_arrays(tree: T) -> T:
@@ -106,6 +110,12 @@ def _points(points: list[tuple[float, float]]) -> Box:
     return Box((east, east), (north, north))
 
 
+def _stations(s: Scenario) -> Vec | None:
+    if not s.boats.stations or s.boats.start not in ("box", "annulus"):
+        return None
+    return Vec(*_columns([s.boats.stations[boat % len(s.boats.stations)] for boat in range(s.boats.count)]))
+
+
 def _layout(s: Scenario) -> Layout:
     boats, targets, obstacles = s.boats, s.targets, s.obstacles
     boat_region: Region
@@ -116,7 +126,9 @@ def _layout(s: Scenario) -> Layout:
     else:
         boat_region = _square(boats.box_m if boats.start == "box" else s.area())
     target_region: Region
-    if targets.start == "bearing":
+    if targets.start == "bearing" and targets.sectors_deg:
+        target_region = Sectors.between(_columns(targets.spans("range_m")), targets.sectors_deg)
+    elif targets.start == "bearing":
         target_region = Sector(_columns(targets.spans("range_m")), _angles(_columns(targets.spans("bearing_deg"))))
     else:
         target_region = _square(s.area()) if targets.start == "scatter" else _points(targets.fixed_points())
@@ -131,6 +143,7 @@ def _layout(s: Scenario) -> Layout:
             lost=np.int32(boats.lost),
             lost_at=boats.lost_at_s,
             number=boats.count,
+            stations=_stations(s),
         ),
         TargetLayout(
             region=target_region,

@@ -6,8 +6,10 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import ArrayLike
 
 from seacordon.world.geometry import Number, Vec
+from seacordon.world.hull_parts import Hydrodynamics, Propellers, Shafts
 
 AIR_DENSITY = 1.29  # kg/m³
 DRAG_COEFFICIENT = 0.8
@@ -39,13 +41,18 @@ class Motion(eqx.Module):
     u: Array
     v: Array
     r: Array
+    shafts: Shafts | None = None  # of a hull with propellers
 
     def over_ground(self, current: Vec) -> Vec:
         return Vec(self.u, self.v).from_frame(self.heading) + current
 
 
 class Hull(eqx.Module):
-    """Eq 1-2 of the encirclement paper: diagonal inertia [kg, kg m²] and linear damping [N s/m, N m s]."""
+    """Eq 1-2 of the encirclement paper: diagonal inertia [kg, kg m²] and linear damping [N s/m, N m s].
+
+    `water` and `propellers` extend it to Fossen's manoeuvring model. With `water`, the damping here is the linear
+    equivalent at full thrust and full moment, which controllers plan with. In a mixed fleet each number is a column.
+    """
 
     mass_u: Number
     mass_v: Number
@@ -59,21 +66,56 @@ class Hull(eqx.Module):
     windage: Number  # area that the wind meets, m²
     length: Number
     beam: Number
+    agility: Number = 1.0  # the quickest that the autopilot may remove a speed error, 1/s
+    water: Hydrodynamics | None = None
+    propellers: Propellers | None = None
+
+    def at_rest(self, position: Vec, heading: Vec) -> Motion:
+        rest = jnp.zeros_like(position.x)
+        return Motion(position, heading, rest, rest, rest, None if self.propellers is None else Shafts(rest, rest))
 
     def limit(self, inputs: Inputs) -> Inputs:
-        return Inputs(
-            jnp.clip(inputs.thrust, 0.0, self.max_thrust), jnp.clip(inputs.moment, -self.max_moment, self.max_moment)
-        )
+        """Where twin propellers cannot give both, the moment comes first."""
+        moment = jnp.clip(inputs.moment, -self.max_moment, self.max_moment)
+        if self.propellers is None:
+            return Inputs(jnp.clip(inputs.thrust, 0.0, self.max_thrust), moment)
+        used = self.propellers.twin * jnp.abs(moment) / self.propellers.arm
+        return Inputs(jnp.clip(inputs.thrust, used - self.propellers.max_astern, self.max_thrust - used), moment)
+
+    def surge_damping(self, u: Array) -> Number:
+        """Force per unit of speed at this speed."""
+        return self.damping_u if self.water is None else self.water.linear_u + self.water.quadratic_u * jnp.abs(u)
+
+    def yaw_damping(self, r: Array) -> Number:
+        """Moment per unit of yaw rate at this rate, with no sway."""
+        if (water := self.water) is None:
+            return self.damping_r
+        return water.linear_r + (water.quadratic_r + water.cross_flow * water.span**4 / 32) * jnp.abs(r)
 
     def rates(self, motion: Motion, forces: Forces, current: Vec) -> Motion:
-        """The time derivative of each field of `motion`."""
-        u, v, r = motion.u, motion.v, motion.r
+        """The time derivative of each field of `motion`, its shafts aside."""
+        u, v, r, water = motion.u, motion.v, motion.r, self.water
+        damping_v, damping_r = self.damping_v, self.damping_r
+        if water is not None:
+            damping_v = water.linear_v + water.quadratic_v * jnp.abs(v)
+            damping_r = water.linear_r + water.quadratic_r * jnp.abs(r)
+            cross_sway, cross_yaw = water.cross_flow_drag(v, r)
+            forces += Forces(water.mass_vr * r * r, -cross_sway, -cross_yaw - water.mass_vr * u * r)
+        surge = self.mass_v * v * r - self.surge_damping(u) * u + forces.surge
+        sway = -self.mass_u * u * r - damping_v * v + forces.sway
+        yaw = (self.mass_u - self.mass_v) * u * v - damping_r * r + forces.yaw
+        if water is not None:  # the inverse of the coupled mass matrix
+            scale = 1 / (1 - water.mass_vr**2 / (self.mass_v * self.mass_r))
+            sway, yaw = (
+                (sway - yaw * (water.mass_vr / self.mass_r)) * scale,
+                (yaw - sway * (water.mass_vr / self.mass_v)) * scale,
+            )
         return Motion(
             position=motion.over_ground(current),
             heading=motion.heading.left() * r,
-            u=(self.mass_v * v * r - self.damping_u * u + forces.surge) * (1 / self.mass_u),
-            v=(-self.mass_u * u * r - self.damping_v * v + forces.sway) * (1 / self.mass_v),
-            r=((self.mass_u - self.mass_v) * u * v - self.damping_r * r + forces.yaw) * (1 / self.mass_r),
+            u=surge * (1 / self.mass_u),
+            v=sway * (1 / self.mass_v),
+            r=yaw * (1 / self.mass_r),
         )
 
     def wind_load(self, wind: Vec, heading: Vec) -> Forces:
@@ -83,23 +125,34 @@ class Hull(eqx.Module):
         return Forces(drag * felt.x * jnp.abs(felt.x), drag * felt.y * jnp.abs(felt.y), jnp.zeros_like(felt.x))
 
     def sail(
-        self, motion: Motion, inputs: Inputs, load: Forces, current: Vec, seconds: Number, substeps: int
+        self, motion: Motion, inputs: Inputs, load: Forces, current: Vec, seconds: Number, substeps: ArrayLike
     ) -> Motion:
-        """Classical RK4, with inputs, load and current held."""
-        forces = Forces(load.surge + inputs.thrust, load.sway, load.yaw + inputs.moment)
-        h = seconds / substeps
+        """Classical RK4, with inputs, load and current held. It has a gradient when `substeps` is a Python int."""
+        h, propellers = seconds / jnp.asarray(substeps), self.propellers
+        commanded = None if propellers is None else propellers.commanded(inputs.thrust, inputs.moment)
 
-        def substep(_: int, now: Motion) -> Motion:
+        def drive(shafts: Shafts | None, by: Number) -> tuple[Shafts | None, Forces]:
+            thrust, moment = inputs.thrust, inputs.moment
+            if propellers is not None and shafts is not None and commanded is not None:
+                shafts = propellers.after(shafts, commanded, by)
+                thrust, moment = propellers.push(shafts)
+            return shafts, Forces(load.surge + thrust, load.sway, load.yaw + moment)
+
+        def substep(_: int, state: tuple[Motion, Shafts | None]) -> tuple[Motion, Shafts | None]:
+            now, shafts = state
+
             def ahead(rate: Motion, by: Number) -> Motion:
-                return self.rates(jax.tree.map(lambda value, slope: value + by * slope, now, rate), forces, current)
+                moved = jax.tree.map(lambda value, slope: value + by * slope, now, rate)
+                return self.rates(moved, drive(shafts, by)[1], current)
 
-            k1 = self.rates(now, forces, current)
+            k1 = self.rates(now, drive(shafts, 0.0)[1], current)
             k2 = ahead(k1, h / 2)
             k3 = ahead(k2, h / 2)
             k4 = ahead(k3, h)
-            return jax.tree.map(lambda value, a, b, c, d: value + h / 6 * (a + d + 2 * (b + c)), now, k1, k2, k3, k4)
+            end = jax.tree.map(lambda value, a, b, c, d: value + h / 6 * (a + d + 2 * (b + c)), now, k1, k2, k3, k4)
+            return end, drive(shafts, h)[0]
 
         # Summing the displacement from zero keeps float32 precise far from the origin.
         start = Motion(Vec.zeros(motion.u.shape), motion.heading, motion.u, motion.v, motion.r)
-        end = jax.lax.fori_loop(0, substeps, substep, start)
-        return Motion(motion.position + end.position, end.heading.unit(), end.u, end.v, end.r)
+        end, shafts = jax.lax.fori_loop(0, substeps, substep, (start, motion.shafts))
+        return Motion(motion.position + end.position, end.heading.unit(), end.u, end.v, end.r, shafts)

@@ -15,9 +15,11 @@ from seacordon.world.geometry import TURN, Number, Vec, choose, some
 from seacordon.world.hull import Motion
 from seacordon.world.neighbours import Neighbours, numbered, rows
 from seacordon.world.noise import Stream
+from seacordon.world.sectors import Sectors
 from seacordon.world.state import NEVER, Bodies, Physics, Targets, World
 
 Span = tuple[Number, Number]  # drawn uniformly; each end is one number, or a column with one for each body
+AWAY_M = 1e6  # absent boats lie this far from everything
 MOST_REDRAWS = 2000  # the schema refuses crowded layouts, so this only bounds the loop
 
 
@@ -42,7 +44,7 @@ class Sector(eqx.Module):
         return direction * stream.fork("range").uniform((number,), *self.range)
 
 
-Region = Box | Sector
+Region = Box | Sector | Sectors
 
 
 class TargetLayout(eqx.Module):
@@ -63,6 +65,11 @@ class BoatLayout(eqx.Module):
     lost: Any  # how many fail, each at a time drawn from `lost_at`
     lost_at: Span
     number: int = eqx.field(static=True)
+    stations: Vec | None = None  # the centre of each boat's region, as a column
+    present: Any = None  # if only the first so many take part, so that fleets of several sizes share one program
+
+    def absent(self) -> Array:
+        return numbered(self.number) >= self.present
 
 
 class ObstacleLayout(eqx.Module):
@@ -83,8 +90,10 @@ class Layout(eqx.Module):
         return stream.fork("near").uniform() < self.near_share
 
     def start(self, physics: Physics, stream: Stream) -> World:
-        targets = self._targets(stream.fork("targets"))
-        boats = self._boats(physics, targets.position, stream.fork("boats"), self.starts_near(stream))
+        place, targets = physics.place, self._targets(physics, stream.fork("targets"))
+        if place is not None:
+            targets = place.on_their_tracks(targets, stream)
+        boats = self._boats(physics, targets.position, stream, self.starts_near(stream))
         disturbance = physics.disturbance
         world = World(
             stream=stream,
@@ -96,11 +105,18 @@ class Layout(eqx.Module):
             disturbance=None if disturbance is None else disturbance.start(stream.fork("start"), self.boats.number),
             near=Neighbours(None, 0),
         )
+        if place is not None:
+            world = place.with_traffic(physics, world, joining=True)
         return replace(world, near=world.find_near(physics))
 
-    def _targets(self, stream: Stream) -> Targets:
+    def _targets(self, physics: Physics, stream: Stream) -> Targets:
         plan, shape = self.targets, (self.targets.number,)
-        position = _redraw(stream, lambda s: plan.region.draw(s, plan.number), lambda at: _crowded(at, plan.spacing))
+
+        def refused(at: Vec) -> Array:
+            crowded = _crowded(at, plan.spacing)
+            return crowded if physics.place is None else crowded | physics.place.refuses_target(at)
+
+        position = _redraw(stream, lambda s: plan.region.draw(s, plan.number), refused)
         if plan.heading is None:
             heading = -position.unit()
         else:
@@ -110,8 +126,8 @@ class Layout(eqx.Module):
         never = jnp.full_like(speed, NEVER)
         return Targets(position, Vec.zeros(speed.shape), heading, speed, arrives_at, jnp.zeros_like(speed, int), never)
 
-    def _boats(self, physics: Physics, targets: Vec, stream: Stream, near: Array) -> Motion:
-        plan = self.boats
+    def _boats(self, physics: Physics, targets: Vec, episode: Stream, near: Array) -> Motion:
+        plan, stream = self.boats, episode.fork("boats")
         turn = jnp.broadcast_to(numbered(plan.number) % self.targets.number, (plan.number, *near.shape))
         own_target = rows(targets, turn)
         reach = physics.goal.max_range
@@ -119,21 +135,29 @@ class Layout(eqx.Module):
 
         def draw(attempt: Stream) -> Vec:
             usual = plan.region.draw(attempt, plan.number) + own_target * plan.round_targets
+            if plan.stations is not None:
+                usual += plan.stations
             return choose(near, close_by.draw(attempt, plan.number) + own_target, usual)
 
         def refused(at: Vec) -> Array:
-            return _crowded(at, plan.spacing) | some((targets[:, None] - at).length() < plan.keep_off)
+            unfit = _crowded(at, plan.spacing) | some((targets[:, None] - at).length() < plan.keep_off)
+            if physics.place is not None:
+                unfit |= physics.place.refuses_boat(physics, episode, at)
+            return unfit if plan.present is None else unfit & ~plan.absent()
 
         position = _redraw(stream, draw, refused)
+        if plan.present is not None:
+            position = choose(plan.absent(), Vec(AWAY_M * numbered(plan.number), jnp.array(AWAY_M)), position)
         heading = Vec.at_angle(stream.fork("heading").uniform((plan.number,), *plan.heading))
-        rest = jnp.zeros_like(position.x)
-        return Motion(position, heading, rest, rest, rest)
+        return physics.hull.at_rest(position, heading)
 
     def _failures(self, stream: Stream) -> Array:
         plan = self.boats
-        first = jnp.floor(stream.fork("first").uniform() * plan.number).astype(int)
-        lost = (numbered(plan.number) + first) % plan.number < plan.lost  # starts are random, so a run of boats is too
-        return jnp.where(lost, stream.uniform((plan.number,), *plan.lost_at), NEVER)
+        fleet = plan.number if plan.present is None else plan.present
+        first = jnp.floor(stream.fork("first").uniform() * fleet).astype(int)
+        lost = (numbered(plan.number) + first) % fleet < plan.lost  # starts are random, so a run of boats is too
+        fails_at = jnp.where(lost, stream.uniform((plan.number,), *plan.lost_at), NEVER)
+        return fails_at if plan.present is None else jnp.where(plan.absent(), -1.0, fails_at)
 
     def _obstacles(self, physics: Physics, boats: Vec, targets: Vec, stream: Stream) -> Bodies:
         plan, shape = self.obstacles, (self.obstacles.number,)

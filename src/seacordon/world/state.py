@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
@@ -15,6 +17,9 @@ from seacordon.world.hull import Forces, Hull, Motion
 from seacordon.world.neighbours import Neighbours, nearest
 from seacordon.world.noise import Stream
 from seacordon.world.weather import AbstractWeather
+
+if TYPE_CHECKING:
+    from seacordon.world.place import Place
 
 NEVER = 1e9  # a time that no episode reaches, s
 
@@ -31,7 +36,8 @@ class Physics(eqx.Module):
     breach_m: Number | None  # the guarded asset is at the origin
     disturbance: Disturbance | None
     weather: AbstractWeather | None
-    substeps: int = eqx.field(static=True)
+    substeps: ArrayLike
+    place: Place | None = None
 
 
 class Bodies(eqx.Module):
