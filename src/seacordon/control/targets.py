@@ -7,6 +7,7 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
+from seacordon.control.lookout import Berth, near_boats
 from seacordon.world.geometry import TURN, Number, Vec, choose, share_of_least, some, vec_total
 from seacordon.world.state import NEVER, Physics, World
 
@@ -30,14 +31,15 @@ class Potential(AbstractBehaviour):
     push_m_s: Number
     alert_m: Number
     idle_m_s: Number  # on its last heading, with no boat near
+    berth: Berth | None = None
 
     def steer(self, memory: None, physics: Physics, world: World) -> tuple[None, Vec]:
-        targets = world.targets
-        away = targets.position - world.boats.position[:, None]
+        targets, away = world.targets, near_boats(world)[1]
         distance = away.length()
         alerts = distance < self.alert_m
         push = vec_total(away * jnp.where(alerts, self.push_m_s / distance, 0.0))
-        return None, choose(some(alerts), push, targets.heading * self.idle_m_s).capped(targets.speed)
+        velocity = choose(some(alerts), push, targets.heading * self.idle_m_s).capped(targets.speed)
+        return None, velocity if self.berth is None else self.berth.keep(physics, world, velocity)
 
 
 class Straight(AbstractBehaviour):
@@ -78,9 +80,10 @@ class Escape(AbstractBehaviour):
         return Alarm.unraised(world)
 
     def steer(self, memory: Alarm, physics: Physics, world: World) -> tuple[Alarm, Vec]:
-        distance, course = _distances(world), on_course(physics, world)
+        boats, away = near_boats(world)
+        distance, course = away.length(), on_course(physics, world)
         near = distance < self.trigger_m
-        boat_heading = vec_total(world.boats.heading[:, None] * share_of_least(distance, near)).unit()
+        boat_heading = vec_total(boats.pick(world.boats.heading) * share_of_least(distance, near)).unit()
         barred: Number = 0.0
         if physics.breach_m is not None:
             barred = jnp.arcsin(jnp.minimum(WIDE_OF_ASSET_M / world.targets.position.length(), 1.0))
@@ -108,7 +111,7 @@ class Dash(AbstractBehaviour):
 
     def steer(self, memory: Alarm, physics: Physics, world: World) -> tuple[Alarm, Vec]:
         course, usual = on_course(physics, world), world.targets.speed
-        alarm = memory.watch(physics, world, _distances(world) < self.trigger_m, course)
+        alarm = memory.watch(physics, world, near_boats(world)[1].length() < self.trigger_m, course)
         side = jnp.sign(world.stream.fork("feint").uniform((len(usual),), -1.0, 1.0))
         ahead, aside = alarm.direction * jnp.cos(self.feint_angle), alarm.direction.left() * jnp.sin(self.feint_angle)
         dashing = alarm.within(physics, world, self.feint_s + self.seconds)
@@ -116,11 +119,10 @@ class Dash(AbstractBehaviour):
         return alarm, choose(alarm.within(physics, world, self.feint_s), (ahead + aside * side) * usual, velocity)
 
 
-def _distances(world: World) -> Array:
-    """`[boat, target, world]`."""
-    return (world.targets.position - world.boats.position[:, None]).length()
-
-
 def on_course(physics: Physics, world: World) -> Vec:
     """The direction of a target that minds no boats."""
-    return world.targets.heading if physics.breach_m is None else -world.targets.position.unit()
+    at, waters = world.targets.position, physics.place and physics.place.waters
+    if waters and waters.approach is not None:
+        heading, has_way = waters.approach.heading(at, at)
+        return choose(has_way, heading, -at.unit())
+    return world.targets.heading if physics.breach_m is None else -at.unit()

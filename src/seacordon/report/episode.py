@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from seacordon.errors import InputError
+from seacordon.report.shores import AREAS
 
 Log = Mapping[str, np.ndarray]
 
@@ -56,7 +57,14 @@ class Episode:
     @property
     def band(self) -> tuple[float, float]:
         """The least and greatest range from a target that count towards the goal [m]."""
-        return (self.goal["min_range_m"] if self.goal["kind"] == "ring" else 0.0), self.goal["max_range_m"]
+        growth = self.target_length / 2
+        inner = self.goal["min_range_m"] + growth if self.goal["kind"] == "ring" else 0.0
+        return inner, self.goal["max_range_m"] + growth
+
+    @property
+    def target_length(self) -> float:
+        """Zero for targets that are points [m]."""
+        return self.settings.get("targets", {}).get("length_m", 0.0)
 
     @property
     def achieved(self) -> str:
@@ -68,6 +76,11 @@ class Episode:
         """The radius of the guarded zone at the origin, where there is one."""
         asset = self.settings.get("asset")
         return asset["breach_m"] if asset else None
+
+    @property
+    def outlines(self) -> dict[str, np.ndarray]:
+        """The polygons of a place, by their kind."""
+        return {name: self[name] for name in AREAS if name in self}
 
     def asset_ranges(self) -> np.ndarray:
         """Each target's least range from the origin in the step that led to each row [m]; a fast one skips rows."""
@@ -139,5 +152,7 @@ def _breaches(episode: Episode) -> Iterator[Event]:
     if episode.breach_m is None:
         return
     inside = episode.asset_ranges() < episode.breach_m
+    if "zone" in episode and not inside.any() and episode["outcome"] == "breach":
+        yield Event(len(inside) - 1, "breach", "A target entered the guarded zone")
     for row, target in np.argwhere(_onsets(inside)).tolist():
         yield Event(row, "breach", f"Target {target + 1} breached")

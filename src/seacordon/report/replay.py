@@ -9,6 +9,7 @@ from seacordon.report import palette, plots
 from seacordon.report.episode import Episode, Event, events
 from seacordon.report.plots import packed
 from seacordon.report.series import plotted_boats, time_series
+from seacordon.report.shores import AREAS
 
 MAX_POSITIONS = 200_000  # frames times vessels; about 4 MB of page
 MAX_EVENTS = 300
@@ -62,7 +63,9 @@ def _scene(episode: Episode, rows: np.ndarray, listed: list[Event]) -> dict[str,
         "present": packed(episode["target_present"][rows], "u1"),
         "ringedAt": [None if np.isnan(when) else episode.time[episode.row_at(when)] for when in episode["ringed_at"]],
         "obstacles": episode["obstacles"].tolist(),
+        "areas": [AREAS[name] | {"vertices": packed(vertices)} for name, vertices in episode.outlines.items()],
         "band": episode.band,
+        "targetLength": episode.target_length,
         "breach": episode.breach_m,
         "achieved": episode.achieved,
         "events": [

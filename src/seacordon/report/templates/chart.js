@@ -65,6 +65,7 @@ class Chart {
     const arrived = targets.filter((target) => target.present);
     this.drawWater();
     if (layers.weather) this.drawWeather();
+    for (const area of scene.areas) this.drawArea(area);
     this.drawHazards();
     for (const target of arrived) this.drawBand(target);
     if (layers.trails) this.drawTrails(boats, arrived);
@@ -155,12 +156,24 @@ class Chart {
     }
   }
 
+  /** Polygons as x, y pairs, with a pair of NaN after each ring. */
+  drawArea({ vertices, fill, stroke }) {
+    const rings = (path) => {
+      for (let at = 0; at < vertices.length; at += 2) {
+        if (Number.isNaN(vertices[at])) continue;
+        const starts = at === 0 || Number.isNaN(vertices[at - 2]);
+        path[starts ? "moveTo" : "lineTo"](...this.toPixels(vertices[at], vertices[at + 1]));
+      }
+    };
+    this.paint(rings, { fill, stroke });
+  }
+
   drawHazards() {
     const { obstacles, movers, breach, time } = this.scene;
     const { scale } = this.camera;
     const moving = Array.from({ length: movers ? movers.length / time.length / 3 : 0 }, (_, i) => this.sample(movers, i, 3));
     for (const [x, y, radius] of obstacles) this.disc(x, y, Math.max(radius * scale, 2), { fill: PALETTE.obstacle });
-    for (const [x, y, radius] of moving) {
+    for (const [x, y, radius] of moving.filter((mover) => mover[2] > 0)) {
       this.disc(x, y, Math.max(radius * scale, 2), { fill: PALETTE.obstacle, stroke: PALETTE.muted, dash: [3, 2] });
     }
     if (breach !== null) {
@@ -232,6 +245,8 @@ class Chart {
   drawTarget({ index, x, y }) {
     const [px, py] = this.toPixels(x, y);
     const size = 6.5 * this.markerSize;
+    const extent = (this.scene.targetLength / 2) * this.camera.scale;
+    if (extent > size) this.disc(x, y, extent, { fill: PALETTE.ink, alpha: 0.25 });
     const corners = [[0, -1], [1, 0], [0, 1], [-1, 0], [0, -1]].map(([dx, dy]) => [px + dx * size, py + dy * size]);
     this.line(corners, { fill: PALETTE.ink, stroke: teamColour(index), width: 1.5 * this.markerSize });
   }
