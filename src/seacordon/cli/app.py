@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from seacordon.cli import episodes, inspect, reproduce, scenarios, training
+from seacordon.cli import episodes, export, inspect, plan, reproduce, scenarios, training
 from seacordon.errors import DivergedError, InputError
 
 app = typer.Typer(
@@ -18,7 +18,9 @@ for command in (
     episodes.run,
     episodes.evaluate,
     training.train,
+    plan.plan,
     reproduce.reproduce,
+    export.export,
     scenarios.scenarios,
     inspect.inspect,
 ):

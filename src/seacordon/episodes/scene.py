@@ -3,15 +3,19 @@
 from typing import Any
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 from jax import Array
 
 from seacordon.control.assignment import upheaval
+from seacordon.control.controller import Controller, Memory
 from seacordon.scenario.task import Task
+from seacordon.sensing.chart import with_place
 from seacordon.sensing.picture import Picture
+from seacordon.sensing.senses import setup_of
 from seacordon.world import step as truth
 from seacordon.world.hull import Inputs
-from seacordon.world.neighbours import Teams
+from seacordon.world.neighbours import Teams, numbered
 from seacordon.world.noise import Stream
 from seacordon.world.state import World
 from seacordon.world.step import Events
@@ -34,8 +38,21 @@ def begin(task: Task, stream: Stream) -> Scene:
     return Scene(world, Teams.of(target, task.largest_team), senses, task.behaviour.start(physics, world), target)
 
 
+def first_memory(task: Task, controller: Controller, scene: Scene) -> Memory:
+    """What a controller remembers as an episode begins."""
+    shape = scene.teams.target.shape
+    key = jax.tree.map(lambda a: jnp.broadcast_to(a, shape), scene.world.stream.fork("controller", numbered(shape[0])))
+    return controller.init(key, setup_of(task.physics))
+
+
 def look(task: Task, scene: Scene) -> Picture:
-    return task.senses.picture(scene.senses, task.physics, scene.world, scene.teams)
+    picture = task.senses.picture(scene.senses, task.physics, scene.world, scene.teams)
+    return picture if task.physics.place is None else with_place(picture, task.physics, scene.world)
+
+
+def picture_shapes(task: Task) -> Picture:
+    """The shapes of one world's picture, found without computing it."""
+    return jax.eval_shape(lambda task: look(task, begin(task, Stream(*jnp.zeros((2, 1), jnp.uint32)))), task)
 
 
 def advance(task: Task, scene: Scene, inputs: Inputs) -> tuple[Scene, Events]:

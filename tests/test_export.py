@@ -1,0 +1,93 @@
+"""Exported controllers, run by ONNX Runtime."""
+
+import runpy
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import seacordon
+from seacordon import InputError
+from seacordon.control.recurrent import RecurrentPolicy
+from seacordon.control.weights import SHIPPED
+from seacordon.world.geometry import least, total
+
+onnxruntime = pytest.importorskip("onnxruntime")
+from seacordon.formats.translation import to_onnx  # noqa: E402
+from seacordon.scenario.load import load  # noqa: E402
+from seacordon.studies.export import aboard_of  # noqa: E402
+
+Simulated = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "aboard.py"))["Simulated"]
+
+
+def translated(function, **inputs):
+    model = to_onnx(lambda given: {"out": function(**given)}, inputs, dict.fromkeys([*inputs, "out"], ""))
+    return onnxruntime.InferenceSession(model.SerializeToString()).run(None, inputs)[0]
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a, b: jnp.arctan2(a[:, :, 0], b) + jnp.arctan2(0 * b, 0.0) % 3,
+        lambda a, b: jnp.einsum("ijk,ij->jk", a, b) @ np.arange(6.0, dtype="f4").reshape(2, 3),
+        lambda a, b: total(a)[:, 0] + least(b) + total(b[::-1][:2]) + (b[0] + b[2]) + (b[:, 0] + b[:, 1]).sum(),
+        lambda a, b: jnp.pad(jnp.cumsum(b[:, :1] * b[:1], 1), 1)[np.array([3, 1])] * (a > 0).any(0).all(),
+        lambda a, b: jax.lax.fori_loop(0, 3, lambda n, x: jnp.where(n == 1, x**-2, x + n), b) * a.argmax(-1),
+        lambda a, b: jax.lax.cond(b.sum() > 0, lambda: jnp.where(b > 0, b > 1, b < -1), lambda: b != 0) * 1.0,
+    ],
+)
+def test_translations_agree_with_jax(function):
+    a, b = (np.random.default_rng(0).normal(size=shape).astype("f4") for shape in [(3, 4, 2), (3, 4)])
+    np.testing.assert_allclose(translated(function, a=a, b=b), jax.jit(function)(a, b), rtol=1e-4, atol=1e-5)
+
+
+def test_an_operation_with_no_translation_is_named():
+    with pytest.raises(InputError, match="`sort`"):
+        translated(lambda a: jnp.sort(a), a=np.ones(3, "f4"))
+
+
+def test_the_exported_default_sails_as_the_original_does(cli, tmp_path):
+    assert "safety filter" in cli("export", "learned", "--onnx", "boat.onnx").stdout
+    assert "exists already" in cli("export", "learned", "--onnx", "boat.onnx", status=2).stderr
+    pilot = Simulated(tmp_path / "boat.onnx")
+    metadata = pilot.session.get_modelmeta().custom_metadata_map
+    assert (metadata["rate_hz"], metadata["max_thrust_n"]) == ("5", "100")
+    original, exported = (seacordon.run("encircle-6v2", controller) for controller in ("learned", pilot))
+    limits = np.array([100, 25])
+    first, again = (episode.log["boat_input"][0, :3] / limits for episode in (original, exported))
+    np.testing.assert_allclose(again, first, atol=1e-4)
+    assert exported.success and exported.time_s == pytest.approx(original.time_s, rel=0.1)
+
+
+def lstm_for_each_boat():
+    design = {"features": "steering-1", "actions": "thrust", "lstm_width": 8, "widths": [8], "recurrent": True}
+    shapes = jax.eval_shape(lambda: RecurrentPolicy.new(jax.random.key(0), copies=6, **design))
+    random = np.random.default_rng(0)
+    return jax.tree.map(lambda leaf: random.normal(0, 0.2, leaf.shape).astype("f4"), shapes)
+
+
+@pytest.mark.parametrize("name", [path.stem for path in sorted(SHIPPED.iterdir()) if "." not in path.stem] + ["lstm"])
+def test_every_policy_agrees_with_jax_and_ignores_empty_rows(name, tmp_path):
+    choice, path = lstm_for_each_boat() if name == "lstm" else name, tmp_path / "boat.onnx"
+    metadata = seacordon.export(choice, path, scenario="guard-6v2", boat=2, mates=3, hazards=4)
+    decide = jax.jit(aboard_of(load("guard-6v2").settings, choice, 2, 3, 4).decide)
+    pilot, random = Simulated(path), np.random.default_rng(0)
+    inputs, limits = pilot.blank(), [float(metadata[key]) for key in ("max_thrust_n", "max_moment_n_m")]
+    for _ in range(30):
+        for key in sorted(inputs.keys() - {"memory"}):
+            drawn = random.normal(size=inputs[key].shape) * (30 if key.endswith("position") else 0.5)
+            inputs[key][...] = drawn > -0.3 if inputs[key].dtype == bool else drawn
+        inputs["own_bow"] /= np.hypot(*inputs["own_bow"])
+        inputs["hazards_position"][~inputs["hazards_known"]] = np.nan
+        expected = jax.device_get(decide(inputs))
+        found = np.divide(pilot.decide(inputs), limits)
+        np.testing.assert_allclose(found, np.divide([expected["thrust"], expected["moment"]], limits), atol=1e-4)
+        np.testing.assert_allclose(inputs["memory"], expected["next_memory"], rtol=1e-3, atol=1e-2, equal_nan=False)
+
+
+def test_numpy_code_is_refused(tmp_path):
+    with pytest.raises(InputError, match="only a controller written in JAX"):
+        seacordon.export(lambda picture: np.zeros(2), tmp_path / "boat.onnx")
+    assert not list(tmp_path.iterdir())
