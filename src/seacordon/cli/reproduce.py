@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from seacordon.studies import reproduce as studies
+from seacordon.report import reproduce as studies
 
 
 def reproduce(

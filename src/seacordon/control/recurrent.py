@@ -18,6 +18,7 @@ from seacordon.sensing.picture import Picture, Setup
 from seacordon.world.noise import Stream
 
 T = TypeVar("T")
+Pair = tuple[Array, Array]
 
 
 class Dense(eqx.Module):
@@ -82,17 +83,60 @@ class Lstm(eqx.Module):
         projected = self.projection(inputs)  # for all steps in one product
         if feedback is None:
             return jnp.tanh(projected), memory
-
-        def step(state: tuple[Array, Array], given: Array) -> tuple[tuple[Array, Array], Array]:
-            # One tanh serves all four gates, since sigmoid(2x) = (1 + tanh(x)) / 2.
-            admit, keep, show, news = jnp.split(jnp.tanh(given + state[0] @ feedback), 4, axis=-1)
-            cell = 0.5 * ((1 + keep) * state[1] + (1 + admit) * news)
-            output = 0.5 * (1 + show) * jnp.tanh(cell)
-            return (output, cell), output
-
         output, cell = jnp.split(memory.reshape(-1, self.memory_size), 2, axis=-1)
-        state, outputs = jax.lax.scan(step, (output, cell), projected.reshape(len(inputs), len(cell), -1))
-        return outputs.reshape(len(inputs), *batch, -1), jnp.concatenate(state, axis=-1).reshape(memory.shape)
+        projected = projected.reshape(len(inputs), len(cell), -1)
+        if len(inputs) == 1:  # as aboard, where a loop would only be in the way
+            output, cell = _through_gates(jnp.tanh(projected[0] + output @ feedback), cell)
+            outputs = output[None]
+        else:
+            outputs, cell = _recur(feedback, projected, output, cell)
+        after = jnp.concatenate([outputs[-1], cell], axis=-1)
+        return outputs.reshape(len(inputs), *batch, -1), after.reshape(memory.shape)
+
+
+def _through_gates(gates: Array, cell: Array) -> Pair:
+    """The output and the new cell. One tanh serves all four gates, since sigmoid(2x) = (1 + tanh(x)) / 2."""
+    admit, keep, show, news = jnp.split(gates, 4, axis=-1)
+    cell = 0.5 * ((1 + keep) * cell + (1 + admit) * news)
+    return 0.5 * (1 + show) * jnp.tanh(cell), cell
+
+
+@jax.custom_vjp
+def _recur(feedback: Array, projected: Array, output: Array, cell: Array) -> Pair:
+    """Every output, and the last cell. Its own gradient rule finds the feedback's in one product, not one a step."""
+    return _recur_forward(feedback, projected, output, cell)[0]
+
+
+def _recur_forward(feedback: Array, projected: Array, output: Array, cell: Array) -> tuple[Pair, Any]:
+    def step(state: Pair, given: Array) -> tuple[Pair, Any]:
+        gates = jnp.tanh(given + state[0] @ feedback)
+        after = _through_gates(gates, state[1])
+        return after, (after[0], gates, state[1])
+
+    (_, last_cell), (outputs, gates, cells) = jax.lax.scan(step, (output, cell), projected)
+    squashed = jnp.tanh(jnp.concatenate([cells[1:], last_cell[None]]))
+    return (outputs, last_cell), (feedback, jnp.concatenate([output[None], outputs[:-1]]), gates, cells, squashed)
+
+
+def _recur_backward(kept: Any, slopes: Pair) -> tuple[Array, ...]:
+    feedback, earlier_outputs, all_gates, cells, squashed_cells = kept
+    backward = feedback.T
+
+    def step(later: Pair, now: tuple[Array, ...]) -> tuple[Pair, Array]:
+        own_slope, gates, earlier_cell, squashed = now
+        admit, keep, show, news = jnp.split(gates, 4, axis=-1)
+        of_output = 0.5 * (own_slope + later[0])
+        of_cell = 0.5 * (later[1] + of_output * (1 + show) * (1 - squashed**2))
+        of_gates = [of_cell * news, of_cell * earlier_cell, of_output * squashed, of_cell * (1 + admit)]
+        of_sums = jnp.concatenate(of_gates, axis=-1) * (1 - gates**2)
+        return (of_sums @ backward, of_cell * (1 + keep)), of_sums
+
+    last = jnp.zeros_like(slopes[1]), slopes[1]
+    first, of_sums = jax.lax.scan(step, last, (slopes[0], all_gates, cells, squashed_cells), reverse=True)
+    return jnp.tensordot(earlier_outputs, of_sums, ((0, 1), (0, 1))), of_sums, *first
+
+
+_recur.defvjp(_recur_forward, _recur_backward)
 
 
 class Actor(eqx.Module):
@@ -119,11 +163,15 @@ def copies_of(new: Callable[[Array], T], key: Array, copies: int) -> T:
     return jax.vmap(new)(jax.random.split(key, copies))
 
 
+def only_copy(networks: T) -> T:
+    return jax.tree.map(lambda array: array[0], networks)
+
+
 def act_as_fleet(actors: Actor, features: Array, memory: Array) -> tuple[Array, Array]:
     """`Actor.__call__` with the boat as the last axis but one. The boats take the copies of the actor in turn."""
     copies = len(actors.lstm.projection.bias)
     if copies == 1:
-        return jax.tree.map(lambda array: array[0], actors)(features, memory)
+        return only_copy(actors)(features, memory)
     own = jax.tree.map(lambda array: array[jnp.arange(features.shape[-2]) % copies], actors)
     return jax.vmap(Actor.__call__, (0, -2, -2), -2)(own, features, memory)
 

@@ -24,6 +24,7 @@ class CourseState(eqx.Module):
     learner: Any
     collector: Collector
     key: Array
+    earned: Array  # by the average boat of each world, so far in its episode
 
 
 def _start(learner: AbstractLearner, common: tuple[AbstractArena, Array, Array], lanes: Array) -> CourseState:
@@ -32,7 +33,12 @@ def _start(learner: AbstractLearner, common: tuple[AbstractArena, Array, Array],
     shared_key, own_key = jax.random.split(jax.random.fold_in(jax.random.key(seed), number))
     collector = Collector(env, observation, learner.memory(observation))
     key = jax.random.key_data(jax.random.fold_in(own_key, lanes[0]))
-    return CourseState(learner.init(shared_key, observation), collector, key)
+    return CourseState(learner.init(shared_key, observation), collector, key, jnp.zeros(len(observation)))
+
+
+def _earn(earned: Array, now: tuple[Array, Array]) -> tuple[Array, Array]:
+    reward, ended = now
+    return jnp.where(ended, 0.0, earned + reward), earned + reward
 
 
 def _turn(learner: AbstractLearner, length: int, arena: AbstractArena, state: CourseState) -> tuple[CourseState, Sums]:
@@ -42,16 +48,18 @@ def _turn(learner: AbstractLearner, length: int, arena: AbstractArena, state: Co
     step = rollout.step
     ended = (step.terminated | step.truncated) & step.ending.counts
     success = ended & step.ending.success
+    earned, returns = jax.lax.scan(_earn, state.earned, (step.reward.mean(-1), step.terminated | step.truncated))
     sums = {
         "episodes": ended.sum(),
         "success": success.sum(),
         "ringed": (ended & step.ending.ringed).sum(),
         "time_s": (success * step.ending.time_s).sum(),
+        "return": (ended * returns).sum(),
         "reward": step.reward.mean(),
         **{f"reward/{name}": term.mean() for name, term in step.terms.items()},
         **{f"loss/{name}": value for name, value in losses.items()},
     }
-    return CourseState(learned, collector, jax.random.key_data(key)), jax.tree.map(
+    return CourseState(learned, collector, jax.random.key_data(key), earned), jax.tree.map(
         lambda a: jnp.asarray(a, float), sums
     )
 

@@ -6,21 +6,25 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from seacordon.control.policy import AbstractPolicy
+from seacordon.control import learned_evader
+from seacordon.control.controller import Controller
 from seacordon.control.two_stage import TwoStagePolicy
+from seacordon.control.weights import Stored
 from seacordon.errors import InputError
 from seacordon.learning.ddpg import Ddpg, DdpgSettings
 from seacordon.learning.dqn import Dqn, DqnSettings
 from seacordon.learning.drills import DrillSettings, NavigationSettings, drills
 from seacordon.learning.env import AbstractArena
+from seacordon.learning.evasion import evasion_arena, evasion_trial
 from seacordon.learning.learner import AbstractLearner
 from seacordon.learning.making import EnvSettings, arena_of
 from seacordon.learning.mix import MixedArena, scenarios_in
-from seacordon.scenario.controllers import with_stages
 from seacordon.learning.ppo import Ppo, PpoSettings
 from seacordon.learning.sac import Sac, SacSettings
+from seacordon.scenario.controllers import assemble, with_stages
 from seacordon.scenario.fields import Table
 from seacordon.scenario.schema import Control, Scenario
+from seacordon.scenario.task import Task
 
 
 class TrainSettings(Table):
@@ -54,6 +58,11 @@ class TwoStageTraining(TrainSettings):
     drills: DrillSettings = Field(default_factory=DrillSettings)
 
 
+class EvaderTraining(TrainSettings):
+    against: str = "learned"  # the boats' controller
+    ppo: PpoSettings = Field(default_factory=PpoSettings)
+
+
 @dataclass(frozen=True)
 class Course:
     """One learner in one arena. A method's courses take turns, each for one rollout of `worlds` by `rollout` actions."""
@@ -73,7 +82,8 @@ class Method:
     steps: int
     stages: Control  # that the policy comes with, in training and after it
     courses: Callable[[Scenario, Any], Sequence[Course]]
-    policy: Callable[[Sequence[Any]], AbstractPolicy] = lambda policies: policies[0]
+    policy: Callable[[Sequence[Any]], Stored] = lambda policies: policies[0]
+    trial: Callable[[Scenario, Any, Any], tuple[Task, Controller]] = lambda scene, _, policy: assemble(scene, policy)
     presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # named sets of keys, over the defaults
 
 
@@ -85,14 +95,22 @@ def _ppo(scenario: Scenario, settings: PpoTraining) -> list[Course]:
     return [Course("", arena, learner, settings.worlds, settings.rollout, sum(each.hold for each in arenas))]
 
 
+def _evader(scenario: Scenario, settings: EvaderTraining) -> list[Course]:
+    arena = evasion_arena(scenario, settings.against, settings.env)
+    learner = Ppo(settings.ppo, learned_evader.FEATURES, "velocity")
+    return [Course("", arena, learner, settings.worlds, settings.rollout, arena.hold)]
+
+
 def _masac(scenario: Scenario, settings: MasacTraining) -> list[Course]:
     arena, sac = arena_of(scenario, settings.env), settings.sac
     if sac.recurrent and arena.hold > 1:
         raise InputError("train.env.hold_s needs train.sac.recurrent = false: an LSTM must run at the pace it learned")
     slots, least = sac.capacity // settings.worlds, max(settings.rollout, sac.window)
     if slots < least:
-        raise InputError(f"train.sac.capacity must be at least {least * settings.worlds}, to hold a rollout and a window")
-    learner = Sac(sac, arena.features, arena.actions, slots, -(-sac.windows // (settings.shards or 1)))
+        raise InputError(f"train.sac.capacity must be at least {least * settings.worlds}, for a rollout or a window")
+    shards = settings.shards or 1
+    learner = Sac(sac, arena.features, arena.actions, slots, -(-sac.windows // shards))
+    learner.check_size(settings.worlds // shards, scenario.boats.count)
     return [Course("", arena, learner, settings.worlds, settings.rollout, arena.hold)]
 
 
@@ -106,6 +124,28 @@ def _two_stage(scenario: Scenario, s: TwoStageTraining) -> list[Course]:
     ]
 
 
+# Table 1 and Algorithm 2 of the encirclement paper, which updates once for each episode of 1,000 steps.
+PRINTED_MASAC = {
+    "worlds": 40,
+    "rollout": 25,
+    "env.actions": "thrust",
+    "env.features": "positions-1",
+    "env.reward": "stage-printed",
+    "env.near_starts": 0.0,
+    "sac.shared": False,
+    "sac.discount": 0.99,
+    "sac.trace": 0.0,
+    "sac.windows": 32,
+    "sac.updates": 1,
+    "sac.capacity": 1_000_000,
+    "sac.critic_rate": 3e-4,
+    "sac.actor_rate": 2e-4,
+    "sac.temperature_rate": 5e-4,
+    "sac.half_rate_after": 0,
+    "sac.soft_update": 2e-4,
+    "sac.start_temperature": 1.0,
+}
+
 METHODS = {
     "ppo": Method(
         settings=PpoTraining,
@@ -113,6 +153,15 @@ METHODS = {
         steps=1_000_000,
         stages=Control(safety=True, compensator="crab"),
         courses=_ppo,
+    ),
+    "evader": Method(
+        settings=EvaderTraining,
+        defaults={"worlds": 128, "rollout": 32, "env.hold_s": 1.0, "ppo.discount": 0.98, "ppo.trace": 0.9},
+        steps=1_000_000,
+        stages=Control(),
+        courses=_evader,
+        policy=lambda policies: learned_evader.EvaderPolicy(policies[0].network),
+        trial=lambda scenario, settings, policy: evasion_trial(scenario, settings.against, policy),
     ),
     "masac": Method(
         settings=MasacTraining,
@@ -125,6 +174,7 @@ METHODS = {
         steps=2_000_000,
         stages=Control(safety=False, compensator="none"),
         courses=_masac,
+        presets={"printed": PRINTED_MASAC},
     ),
     "two-stage": Method(
         settings=TwoStageTraining,
@@ -137,7 +187,7 @@ METHODS = {
             "ppo.discount": 0.98,
             "ppo.entropy": 0.003,
         },
-        steps=3_000_000,
+        steps=3_500_000,
         stages=Control(safety=False, compensator="dqn", assignment="threat", predictor=True, slow_down=True),
         courses=_two_stage,
         policy=lambda parts: TwoStagePolicy.of(*parts),

@@ -53,14 +53,14 @@ class Replay(eqx.Module):
 
     @staticmethod
     def new(slots: int, observation: Array, action: Array, notes: Any = None) -> Replay:
-        """Room for `slots` steps of each world. The `[world, boat, ...]` examples give the shapes and types to store."""
+        """Room for `slots` steps of each world. The `[world, boat, ...]` examples give the shapes and types."""
         worlds, boats = observation.shape[:2]
         reward, flag = jnp.zeros((worlds, boats)), jnp.zeros(worlds, bool)
         one = Experience(observation, action, notes, reward, reward > 0, observation, flag, flag)
         size = slots * sum(array.size * array.dtype.itemsize for array in jax.tree.leaves(one))
         if size > MOST_BYTES:
             raise InputError(
-                f"the replay would take {size / 2**30:.0f} GB, and the limit is {MOST_BYTES // 2**30}: lower its capacity"
+                f"the replay would take {size / 2**30:.0f} GB, over {MOST_BYTES // 2**30}: lower its capacity"
             )
         return Replay(jax.tree.map(lambda array: jnp.zeros((slots, *array.shape), array.dtype), one), jnp.int32(0))
 

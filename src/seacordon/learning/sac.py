@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import Annotated, Any
 
 import equinox as eqx
@@ -14,7 +13,8 @@ import optax
 from jax import Array
 from pydantic import Field
 
-from seacordon.control.recurrent import Actor, Dense, Head, Lstm, RecurrentPolicy, act_as_fleet, copies_of
+from seacordon.control.features import FEATURES
+from seacordon.control.recurrent import Actor, Dense, Head, Lstm, RecurrentPolicy, act_as_fleet, copies_of, only_copy
 from seacordon.learning.learner import AbstractLearner, Rollout, masked_mean
 from seacordon.learning.ppo import Rate
 from seacordon.learning.replay import Replay, Windows
@@ -22,6 +22,7 @@ from seacordon.runtime import mean_over_shards
 from seacordon.scenario.fields import Share, Table
 
 LOG_STD_RANGE = (-4.0, 1.0)
+_ADAM = optax.scale_by_adam(b2=0.99)
 Width = Annotated[int, Field(ge=1, le=1024)]
 
 
@@ -34,19 +35,22 @@ class SacSettings(Table):
     trace: Share = 0.95  # λ of the return along a window; 0 is the one-step target of Eq 22
     window: Annotated[int, Field(ge=1, le=256)] = 8  # steps
     windows: Annotated[int, Field(ge=1, le=4096)] = 8  # in each update, each with every boat
-    updates: Annotated[int, Field(ge=1, le=4096)] = 16  # after each rollout
+    updates: Annotated[int, Field(ge=1, le=4096)] = 32  # after each rollout
     capacity: Annotated[int, Field(ge=1, le=10**8)] = 200_000  # of the replay, in steps summed over worlds
     critic_rate: Rate = 2e-3
     actor_rate: Rate = 1e-3
     temperature_rate: Rate = 1e-3
     half_rate_after: Annotated[int, Field(ge=0)] = 30_000  # updates; 0 keeps the rates as they are
-    soft_update: Rate = 0.03  # σ
+    soft_update: Rate = 0.03  # of the target critics, in Eq 23
     start_temperature: Rate = 0.01
     entropy: Annotated[float, Field(ge=-10, le=1)] = -2.0  # H_d
 
 
 class Critic(eqx.Module):
-    """Eq 25. The LSTMs read the whole fleet, so they run once for a world, and only the head runs for each boat."""
+    """Eq 25. The LSTMs read the whole fleet, so they run once for a world, and only the head runs for each boat.
+
+    `joining` has outputs of its own for each boat that the critic serves, to pick out that boat's history.
+    """
 
     observations: Lstm
     actions: Lstm
@@ -59,7 +63,7 @@ class Critic(eqx.Module):
         return Critic(
             Lstm.new(keys[0], boats * features, s.lstm_width, s.recurrent),
             Lstm.new(keys[1], boats * 2, s.lstm_width, s.recurrent),
-            Dense.new(keys[2], 2 * s.lstm_width, s.widths[0], 0.1),
+            Dense.new(keys[2], 2 * s.lstm_width, s.widths[0] * (boats if s.shared else 1), 0.1),
             Head.new(keys[3], (features + boats * 2, *s.widths, 1)),
         )
 
@@ -69,7 +73,8 @@ class Critic(eqx.Module):
             lstm(history.reshape(*history.shape[:2], -1))[0]
             for lstm, history in ((self.observations, observations), (self.actions, earlier_actions))
         )
-        return self.joining(jnp.concatenate([seen, done], axis=-1))
+        joined = self.joining(jnp.concatenate([seen, done], axis=-1))
+        return joined.reshape(*joined.shape[:2], -1, len(self.head.layers[0].bias))
 
 
 class Networks(eqx.Module):
@@ -103,7 +108,7 @@ def squashed_sample(outputs: Array, noise: Array) -> tuple[Array, Array]:
 
 
 def soft_returns(windows: Windows, next_value: Array, next_bonus: Array, discount: float, trace: float) -> Array:
-    """Eq 22, carried along each window as a λ-return. A true end stops it; a time-out or the window's end bootstraps."""
+    """Eq 22, carried along each window as a λ-return. A true end stops it; any other end bootstraps."""
     steps, goes_on = windows.steps, jnp.concatenate([windows.valid[1:], jnp.zeros_like(windows.valid[:1])])
     onward, follow = discount * ~steps.terminated[..., None], trace * goes_on[..., None]
 
@@ -121,16 +126,17 @@ def _others(actions: Array) -> Array:
     return actions[..., order, :].reshape(*actions.shape[:-1], -1)
 
 
-def _valuer(critics: Critic, observations: Array, earlier_actions: Array) -> Callable[..., Array]:
-    """Each boat's Q as a function of the heads, the steps and the present actions, with the LSTMs run once."""
+def _context(critics: Critic, observations: Array, earlier_actions: Array) -> Array:
+    """`[time, window, boat, width]`."""
     if len(critics.joining.bias) == 1:
-        return jax.tree.map(lambda array: array[0], critics).context(observations, earlier_actions)[:, :, None]
-    return jax.vmap(Critic.context, (0, None, None), 2)(critics, observations, earlier_actions)
+        return only_copy(critics).context(observations, earlier_actions)
+    return jax.vmap(Critic.context, (0, None, None), 2)(critics, observations, earlier_actions)[:, :, :, 0]
 
 
 def _value(critics: Critic, context: Array, view: Array) -> Array:
+    """`[time, window, boat]`."""
     if len(critics.joining.bias) == 1:
-        return jax.tree.map(lambda array: array[0], critics.head)(view, context)[..., 0]
+        return only_copy(critics).head(view, context)[..., 0]
     return jax.vmap(Head.__call__, (0, 2, 2), 2)(critics.head, view, context)[..., 0]
 
 
@@ -142,16 +148,21 @@ class Sac(AbstractLearner):
     windows: int = eqx.field(static=True)  # on each shard
 
     def init(self, key: Array, observation: Array) -> SacState:
-        s, (worlds, boats, size), keys = self.settings, observation.shape, jax.random.split(key, 3)
+        s, (_, boats, size), keys = self.settings, observation.shape, jax.random.split(key, 3)
         copies = 1 if s.shared else boats
         actors = copies_of(lambda own: Actor.new(own, size, s.lstm_width, s.widths, s.recurrent), keys[0], copies)
         first, second = (copies_of(lambda own: Critic.new(own, boats, size, s), twin, copies) for twin in keys[1:])
         networks = Networks(actors, (first, second), jnp.full(copies, math.log(s.start_temperature), jnp.float32))
-        half = jnp.float16
-        replay = Replay.new(
-            self.slots, observation.astype(half), jnp.zeros((worlds, boats, 2)), self.memory(observation).astype(half)
-        )
-        return SacState(Learned(networks, networks.critics, _ADAM.init(networks), jnp.int32(0)), replay)
+        learned = Learned(networks, networks.critics, _ADAM.init(networks), jnp.int32(0))
+        return SacState(learned, self._empty_replay(observation))
+
+    def _empty_replay(self, observation: Array) -> Replay:
+        action, memory = jnp.zeros((*observation.shape[:2], 2)), self.memory(observation)
+        return Replay.new(self.slots, observation.astype(jnp.float16), action, memory.astype(jnp.float16))
+
+    def check_size(self, worlds: int, boats: int) -> None:
+        """Refuse a replay that is too large, before anything is compiled or written."""
+        jax.eval_shape(lambda: self._empty_replay(jnp.zeros((worlds, boats, FEATURES[self.features].size))))
 
     def memory(self, observation: Array) -> Array:
         return jnp.zeros((*observation.shape[:2], 2 * self.settings.lstm_width * self.settings.recurrent))
@@ -179,11 +190,11 @@ class Sac(AbstractLearner):
             view = jnp.concatenate([seen, own, _others(frozen(own))], axis=-1)
             return [scale * _value(critic, context, view) for critic, context in zip(critics, contexts, strict=True)]
 
-        later = [_valuer(critic, observations, earlier_actions)[1:] for critic in target_critics]
+        later = [_context(critic, observations, earlier_actions)[1:] for critic in target_critics]
         next_value = jnp.minimum(*values(target_critics, later, observations[1:], frozen(actions[1:])))
         wanted = frozen(soft_returns(windows, next_value, -temperature * log_density[1:], s.discount, s.trace))
 
-        contexts = [_valuer(critic, observations[:-1], earlier_actions[:-1]) for critic in networks.critics]
+        contexts = [_context(critic, observations[:-1], earlier_actions[:-1]) for critic in networks.critics]
         first, second = values(networks.critics, contexts, observations[:-1], steps.action)
         critic = masked_mean(((first - wanted) ** 2 + (second - wanted) ** 2) / 2, counted)
         value = jnp.minimum(*values(frozen(networks.critics), frozen(contexts), observations[:-1], actions[:-1]))
@@ -200,7 +211,9 @@ class Sac(AbstractLearner):
         """One update: a sample of the replay, a step for the critics, actors and temperature, and Eq 23."""
         s, (sample_key, noise_key) = self.settings, jax.random.split(key)
         windows = replay.sample(sample_key, self.windows, s.window)
-        gradient, losses = jax.grad(self.loss, has_aux=True)(learned.networks, learned.target_critics, windows, noise_key)
+        gradient, losses = jax.grad(self.loss, has_aux=True)(
+            learned.networks, learned.target_critics, windows, noise_key
+        )
         direction, optimiser = _ADAM.update(mean_over_shards(gradient), learned.optimiser)
         pace = 1 / (1 + learned.updates / s.half_rate_after) if s.half_rate_after else 1.0
 
@@ -225,6 +238,3 @@ class Sac(AbstractLearner):
 
     def policy(self, state: SacState) -> RecurrentPolicy:
         return RecurrentPolicy(state.learned.networks.actors, self.features, self.actions)
-
-
-_ADAM = optax.scale_by_adam(b2=0.99)

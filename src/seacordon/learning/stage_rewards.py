@@ -68,7 +68,7 @@ def stage_terms(transition: Transition, spacing_share: float) -> dict[str, Array
 
 
 def traditional_terms(transition: Transition) -> dict[str, Array]:
-    """Eq 27 of the encirclement paper, with the gaps' deviation in degrees and the boat's own range in the guide term."""
+    """Eq 27 of the encirclement paper, with the gaps' deviation in degrees and the boat's own range as guide."""
     formation = transition.events.formation
     deviation = jnp.degrees(jnp.sqrt(transition.team_mean(formation.gap_error() ** 2)))
     sides = formation.gap_ahead() + formation.gap_behind()
@@ -140,7 +140,7 @@ class TraditionalReward(AbstractReward):
 
 
 class PrintedStageReward(AbstractReward):
-    """Eq 16 of the encirclement paper with its own coefficients and units, and nothing added. It omits k2, k3 and k4."""
+    """Eq 16 of the encirclement paper in its own units, with nothing added. It does not give k2, k3 or k4."""
 
     default_weights: ClassVar = {
         "area": 2.0,

@@ -7,10 +7,10 @@ from pathlib import Path
 from seacordon.errors import unknown
 from seacordon.storage import claim, write_atomic
 
-# Each module has `report(folder, *, retrain, progress) -> str`, which returns the page and may keep files in the folder.
+# Each module has `report(folder, *, retrain, progress) -> str`, which returns the page.
 STUDIES = {
-    "encirclement": "seacordon.studies.encirclement",
-    "interception": "seacordon.studies.interception",
+    "encirclement": "seacordon.report.encirclement",
+    "interception": "seacordon.report.interception",
 }
 
 
