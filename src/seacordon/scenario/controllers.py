@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
 
-from seacordon.control.classical import Pursuit, Slots
+from seacordon.control.classical import Pursuit
 from seacordon.control.compensation import CrabAngle
 from seacordon.control.controller import Controller
 from seacordon.control.guidance import AbstractGuidance
 from seacordon.control.helm import AbstractCompensator, Helm
-from seacordon.control.limit_cycle import BoundedLimitCycle, LimitCycle
 from seacordon.control.own_guidance import OwnGuidance
 from seacordon.control.safety import SafetyFilter
 from seacordon.control.two_stage import TwoStagePolicy
 from seacordon.control.weights import POLICY_FILE, SHIPPED, load_policy
 from seacordon.errors import InputError, unknown
 from seacordon.parts import Part, code_name, is_code
+from seacordon.scenario import gains
 from seacordon.scenario.fields import validated
 from seacordon.scenario.placing import pilotage_of
 from seacordon.scenario.schema import Control, Scenario
@@ -42,10 +42,10 @@ class Recipe:
 
 PLAIN = Control(safety=True, compensator="crab")
 BUILTIN = {
-    "slots": Recipe(lambda _: Slots(), PLAIN),
+    "slots": Recipe(gains.SLOTS, PLAIN),
     "pursuit": Recipe(lambda _: Pursuit(), PLAIN),
-    "limit-cycle": Recipe(lambda _: LimitCycle(), PLAIN),
-    "limit-cycle-bounded": Recipe(lambda _: BoundedLimitCycle(), PLAIN),
+    "limit-cycle": Recipe(gains.LIMIT_CYCLE, PLAIN),
+    "limit-cycle-bounded": Recipe(gains.BOUNDED_LIMIT_CYCLE, PLAIN),
 }
 
 

@@ -1,0 +1,38 @@
+"""Gains of the classical controllers for each kind of hull, as `scripts/tune.py` found them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from seacordon.control.classical import Slots
+from seacordon.control.guidance import AbstractGuidance
+from seacordon.control.limit_cycle import BoundedLimitCycle, LimitCycle
+from seacordon.scenario.hulls import fleet_at
+from seacordon.scenario.schema import Scenario
+
+SLIDING_S = 2.0  # a hull slides if its sideways speed takes longer than this to die away
+
+
+class Tunings(NamedTuple):
+    sliding: AbstractGuidance
+    damped: AbstractGuidance
+
+    def __call__(self, scenario: Scenario) -> AbstractGuidance:
+        """A mixed fleet gets the gentler gains if any of its hulls slides."""
+        hull, _ = fleet_at(scenario.boats.hull, scenario.boats.count, scenario.step_s)
+        return self.sliding if np.any(hull.mass_v > SLIDING_S * hull.damping_v) else self.damped
+
+
+SLOTS = Tunings(
+    sliding=Slots(), damped=Slots(gain=2.54, approach=1.85, speed=4.87, passing=0.68, widening=0.08, waiting=0.089)
+)
+LIMIT_CYCLE = Tunings(
+    sliding=LimitCycle(),
+    damped=LimitCycle(attraction=1.16, orbit=0.079, spreading=1.96, lead=1.14, speed=3.86, avoidance=1.1, reach=0.84),
+)
+BOUNDED_LIMIT_CYCLE = Tunings(
+    sliding=BoundedLimitCycle(),
+    damped=BoundedLimitCycle(
+        attraction=2.64, width=0.63, orbit=0.059, spreading=0.43, lead=0.085, speed=1.43, avoidance=0.93, reach=1.08
+    ),
+)
