@@ -9,6 +9,8 @@ from jax import Array
 
 from seacordon.episodes.scene import Scene
 from seacordon.report.frames import Frame, draw
+from seacordon.scenario.placing import site_of
+from seacordon.scenario.schema import Scenario
 from seacordon.scenario.task import Task
 from seacordon.world.state import Physics
 
@@ -37,14 +39,16 @@ class Truth(NamedTuple):
 
     @staticmethod
     def size(task: Task) -> int:
-        layout = task.layout
-        return 9 * layout.boats.number + 6 * layout.targets.number + 5 * layout.obstacles.number + 1
+        layout, traffic = task.layout, task.physics.place and task.physics.place.traffic
+        obstacles = layout.obstacles.number + (len(traffic.present) if traffic else 0)
+        return 9 * layout.boats.number + 6 * layout.targets.number + 5 * obstacles + 1
 
     def flat(self) -> np.ndarray:
         return np.concatenate([np.reshape(part, (len(part), -1)) for part in map(np.asarray, self)], axis=1)
 
-    def pixels(self, physics: Physics, world: int) -> np.ndarray:
+    def pixels(self, scenario: Scenario, world: int) -> np.ndarray:
         boats, targets, obstacles, time = (np.asarray(part)[world] for part in self)
+        ring = scenario.ring()
         frame = Frame(
             time=time.item(),
             boats=np.column_stack([boats[:, :2], np.arctan2(boats[:, 3], boats[:, 2])]),
@@ -54,7 +58,8 @@ class Truth(NamedTuple):
             present=targets[:, 4] > 0,
             ringed=targets[:, 5] > 0,
             discs=obstacles[:, [0, 1, 4]],
-            band=(float(physics.goal.min_range), float(physics.goal.max_range)),
-            breach_m=None if physics.breach_m is None else float(physics.breach_m),
+            band=(ring.min_range_m if ring.kind == "ring" else 0.0, ring.max_range_m),
+            breach_m=None if scenario.asset is None else scenario.asset.breach_m,
+            outlines=None if scenario.place is None else site_of(scenario).outlines,
         )
         return np.array(draw(frame))

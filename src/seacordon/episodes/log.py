@@ -16,6 +16,7 @@ from seacordon.episodes.play import Played, joined
 from seacordon.episodes.verdict import verdict
 from seacordon.errors import InputError
 from seacordon.scenario.load import Loaded
+from seacordon.scenario.placing import site_of
 from seacordon.scenario.task import Task
 from seacordon.storage import replacing
 from seacordon.world.geometry import Vec
@@ -63,9 +64,11 @@ def make_log(scenario: Loaded, task: Task, controller: str, seed: int, batches: 
     discs, fixed, hull = log.pop("discs"), settings.obstacles.count, task.physics.hull
     outcomes, sentences = zip(*(verdict(settings, tally, index) for index in range(len(episodes))), strict=True)
     ringed_at = np.asarray(tally.ringed_at, float).T
-    if settings.obstacles.moving:
+    if settings.place is not None:
+        log |= site_of(settings).outlines
+    if discs.shape[2] > fixed:
         log["movers"] = discs[:, :, fixed:]
-    if settings.weather is not None and len(episodes) == 1:
+    if settings.has_weather() and len(episodes) == 1:
         log["weather"] = _weather(task, Stream.of_episodes(seed, episodes, "evaluation"), log)
     return log | {
         "format": np.array(FORMAT),

@@ -18,16 +18,18 @@ def measures(scenario: Scenario, tally: Tally, has_filter: bool) -> Measures:
     """Stand-off, distance, CRBAO and CRBAA are Eq 45-47 of the interception paper, per intruder and per boat-step."""
     t: Any = tally
     guarded, boat_steps = scenario.asset is not None, np.maximum(t.boat_steps, 1)
+    obstructed = scenario.obstacles.count + scenario.obstacles.moving or scenario.place is not None
     return {
         "success": t.success(),
         "ringed": t.all_ringed() & ~t.breach,
         "contact": t.contact(),
         "breach": t.breach if guarded else None,
+        **({} if t.aground is None else {"aground": t.aground}),
         "time_s": np.where(t.success(), np.round(t.steps.astype(float) * scenario.step_s, 6), np.nan),
         "standoff_m": t.standoff.mean(axis=0) if guarded else None,
         "distance_m": t.sailed,
         "crbaa": t.vessel_contacts / boat_steps,
-        "crbao": t.obstacle_contacts / boat_steps if scenario.obstacles.count + scenario.obstacles.moving else None,
+        "crbao": t.obstacle_contacts / boat_steps if obstructed else None,
         "filtered": t.filtered / boat_steps if has_filter else None,
         "target_speed_m_s": t.target_sailed / np.maximum(t.target_seconds, 1e-9),
         "target_top_speed_m_s": t.target_top_speed,

@@ -16,12 +16,12 @@ import numpy as np
 from jax import Array
 
 from seacordon.control.controller import Controller, Memory
-from seacordon.episodes.scene import Scene, advance, begin, look
+from seacordon.episodes.hosting import Host
+from seacordon.episodes.scene import Scene, advance, begin, first_memory, look
 from seacordon.episodes.tally import Tally
 from seacordon.runtime import per_shard, placed
 from seacordon.scenario.task import Task, as_arrays
-from seacordon.sensing.senses import setup_of
-from seacordon.world.neighbours import numbered, rows
+from seacordon.world.neighbours import rows
 from seacordon.world.noise import Stream, Use
 
 BLOCK_STEPS = 25
@@ -56,9 +56,8 @@ def _start(stages: tuple[Task, Controller, Array], episodes: Array, use: Use) ->
     task, controller, seed = stages
     scene = begin(task, Stream.of_episodes(seed, episodes, use))
     shape = scene.teams.target.shape
-    key = jax.tree.map(lambda a: jnp.broadcast_to(a, shape), scene.world.stream.fork("controller", numbered(shape[0])))
-    memory = controller.init(key, setup_of(task.physics))
-    return _Play(scene, memory, Tally.start(scene), scene.teams.target, jnp.zeros(shape, bool))
+    memory = first_memory(task, controller, scene)
+    return _Play(scene, memory, Tally.start(scene, task.physics.place is not None), scene.teams.target, jnp.zeros(shape, bool))
 
 
 def _step(task: Task, controller: Controller, play: _Play) -> tuple[_Play, Rows]:
@@ -110,15 +109,17 @@ def play(
     """Play the numbered episodes a batch at a time, so that memory does not grow with their number."""
     shards = jax.local_device_count()
     start, block = _compiled(shards, use)
-    stages = placed(as_arrays((task, controller)), shards, split=False)
+    host = Host(task, controller, _step, BLOCK_STEPS)
+    stages = placed(as_arrays((task, host.controller)), shards, split=False)
     numbers, width = np.asarray(episodes), shards * lanes_for(task)
     for wanted in np.split(numbers, np.flatnonzero(np.diff(numbers // width)) + 1):
         lanes = wanted % width
         batch = (wanted[0] - lanes[0] + np.arange(width)).astype(np.uint32)
         state = start((*stages, np.uint32(seed)), batch.reshape(shards, -1))
         blocks: list[Rows] = []
+        attended = host.attending(block, batch, lanes)
         while True:
-            state, block_rows = block(stages, state)
+            state, block_rows = attended(stages, state)
             if record:
                 blocks.append(_of_lanes(block_rows, lanes))
             if _of_lanes(state.tally.ended, lanes).all():

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
@@ -23,7 +25,7 @@ class Tally(eqx.Module):
     team_size: Array  # per target, with the team's mean range error [m] and mean gap error [rad]
     range_error: Array
     gap_error: Array
-    contact_at: Array  # the first contact: when, which boat, and with what (0 boat, 1 target, 2 obstacle)
+    contact_at: Array  # the first contact: when, which boat, and with what (0 boat, 1 target, 2 obstacle, 3 shore)
     contact_boat: Array
     contact_kind: Array
     least_clearance: Array
@@ -35,13 +37,17 @@ class Tally(eqx.Module):
     target_sailed: Array
     target_seconds: Array
     target_top_speed: Array
+    aground: Array | None = None  # at a place only
+    cramped_s: Array | None = None  # per target: its time at large too near a shore for a ring
 
     @staticmethod
-    def start(scene: Scene) -> Tally:
+    def start(scene: Scene, at_place: bool = False) -> Tally:
         targets, zero = scene.world.targets, jnp.zeros_like(scene.world.steps, float)
         counts = dict.fromkeys(Tally.__dataclass_fields__, zero)
         per_target = dict.fromkeys(("standoff", "team_size", "range_error", "gap_error"), jnp.zeros_like(targets.speed))
         rest = {"ended": zero > 0, "breach": zero > 0, "contact_at": zero + NEVER, "least_clearance": zero + FAR}
+        shore = {"aground": zero > 0, "cramped_s": jnp.zeros_like(targets.speed)}
+        counts |= shore if at_place else dict.fromkeys(shore)  # type: ignore[arg-type]
         return Tally(**counts | per_target | rest | {"ringed_at": targets.ringed_at})
 
     def after(self, physics: Physics, before: Scene, scene: Scene, events: Events, filtered: Array) -> Tally:
@@ -79,6 +85,15 @@ class Tally(eqx.Module):
             target_seconds=self.target_seconds + count(moving) * physics.step_s,
             target_top_speed=jnp.maximum(self.target_top_speed, most(target_moves) / physics.step_s),
         )
+        if physics.place is not None and events.aground is not None and self.aground is not None:
+            aground = events.aground.any(axis=0)
+            now = replace(
+                now,
+                contact_kind=jnp.where(first & aground, 3, now.contact_kind),
+                standoff=physics.place.standoff(targets.position),
+                aground=self.aground | aground,
+                cramped_s=(moving & physics.place.cramped(physics, targets.position)) * physics.step_s + self.cramped_s,
+            )
         return choose(self.ended, self, now)
 
     def all_ringed(self) -> Array:

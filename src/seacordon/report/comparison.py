@@ -45,6 +45,7 @@ METRICS = {
     "success": Metric("Success", "%", "All ringed in time, with no contact or breach"),
     "time_s": Metric("Time to success", "s", "Median over the successes"),
     "contact": Metric("Contact", "%", "Episodes with any"),
+    "aground": Metric("Aground", "%", "Episodes in which a boat touched land or a no-go area"),
     "breach": Metric("Breach", "%", "Episodes in which an intruder reached the guarded zone"),
     "ringed": Metric("Ringed", "%", "Every target ringed, with or without contact"),
     "standoff_m": Metric("Stand-off", "m", "How far from the asset intruders were stopped"),

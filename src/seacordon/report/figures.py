@@ -13,6 +13,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.patches import Annulus, Circle, Patch
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import EngFormatter, MaxNLocator
@@ -21,6 +22,7 @@ from numpy.typing import ArrayLike
 from seacordon.errors import InputError, unknown
 from seacordon.report import palette, series
 from seacordon.report.episode import Episode, Log
+from seacordon.report.shores import draw_areas
 
 STYLE: dict[Any, Any] = {
     "axes.axisbelow": True,
@@ -75,12 +77,14 @@ def tracks(log: Log, ax: Axes | None = None, title: str = "") -> Figure:
     boats, teams = episode["boat_state"][..., :2], episode["assignment"]
     with style():
         figure, ax = _canvas(ax, title, "East (m)", "North (m)", height=5.5)
+        draw_areas(ax, episode.outlines)
         for x, y, radius in episode["obstacles"]:
             ax.add_patch(Circle((x, y), radius, color=palette.OBSTACLE, linewidth=0))
         if "movers" in episode:
             for mover in episode["movers"].swapaxes(0, 1):
-                ax.plot(*mover[:, :2].T, color=palette.OBSTACLE, linestyle=":")
-                ax.add_patch(Circle(mover[-1, :2], mover[-1, 2], color=palette.OBSTACLE, linewidth=0))
+                path = np.where(mover[:, 2:] > 0, mover[:, :2], np.nan)  # recorded traffic comes and goes
+                ax.add_artist(Line2D(*path.T, color=palette.OBSTACLE, linestyle=":"))
+                ax.add_artist(Circle(mover[-1, :2], mover[-1, 2], color=palette.OBSTACLE, linewidth=0))
         if episode.breach_m is not None:
             ax.add_patch(Circle((0, 0), episode.breach_m, color=palette.ALARM, alpha=0.2, linewidth=0))
             ax.plot(0, 0, "*", color=palette.ALARM, markersize=9, label="Asset", zorder=4)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, PrivateAttr, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
 from seacordon.parts import Part
 from seacordon.scenario.checks import FORMAT, impossibilities
@@ -31,7 +31,8 @@ def _behaviour(*names: str) -> Only:
     return Only(f"when targets.behaviour is {' or '.join(names)}", lambda s: s.targets.behaviour in names)
 
 
-EVADING = ("gap",)
+_OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+EVADING = ("gap", "learned")
 BOLTING = ("escape-along", "escape-random", "dash", "feint")
 _RING = Only("when goal.kind is ring", lambda s: s.goal.kind == "ring")
 _ANY_OBSTACLE = Only("when there are obstacles", lambda s: s.obstacles.count + s.obstacles.moving > 0)
@@ -68,7 +69,7 @@ class OneTarget(Table):
 
 class Targets(Table):
     count: Annotated[int, Field(ge=1, le=MOST_TARGETS)] = 2
-    behaviour: Annotated[Literal["potential", "straight", "escape-along", "escape-random", "dash", "feint", "track", "gap"], Name] = (
+    behaviour: Annotated[Literal["potential", "straight", "escape-along", "escape-random", "dash", "feint", "track", "gap", "learned"], Name] = (
         "potential"
     )
     vessels: Annotated[Vessels, _behaviour("track")] = []
@@ -94,6 +95,7 @@ class Targets(Table):
     turn_rate_deg_s: Annotated[float, Field(gt=0, le=360), _behaviour(*EVADING)] = 30.0
     clear_of_obstacles_m: Annotated[Size, _behaviour("potential", *EVADING)] = 0.0
     clear_of_targets_m: Annotated[Size, _behaviour("potential", *EVADING)] = 0.0
+    policy: Annotated[list[str], Field(max_length=32), _OneOrMore, _behaviour("learned")] = []
     trigger_m: Annotated[Size, _behaviour(*BOLTING)] = 60.0
     burst_m_s: Annotated[Speed, _behaviour(*BOLTING)] = 3.6
     escape_s: Annotated[Size, _behaviour("escape-along", "escape-random")] = 300.0

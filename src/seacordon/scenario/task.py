@@ -1,6 +1,7 @@
 """From settings to the arrays and stages that the engine runs."""
 
 import math
+from pathlib import Path
 from typing import Any, TypeVar
 
 import equinox as eqx
@@ -11,10 +12,12 @@ import seacordon.runtime  # noqa: F401  (must come before JAX's first use)
 from seacordon.control.assignment import AbstractAssignment, MinimumDistance
 from seacordon.control.claims import Claims, SparesSearch
 from seacordon.control.evaders import Gap, Seamanship
+from seacordon.control.learned_evader import LearnedEvader
 from seacordon.control.lookout import Berth
 from seacordon.control.own_rules import OwnAssignment, OwnBehaviour
 from seacordon.control.targets import AbstractBehaviour, Dash, Escape, Potential, Straight
 from seacordon.control.threat import WorstThreatFirst
+from seacordon.control.weights import SHIPPED_EVADER, load_evader
 from seacordon.scenario.hulls import fleet_at
 from seacordon.scenario.own import ASSIGNMENT, BEHAVIOUR
 from seacordon.scenario.placing import at_place
@@ -45,15 +48,13 @@ class Task(eqx.Module):
 
 
 def build(scenario: Scenario) -> Task:
-    task = (
-        Task(
-            _physics(scenario),
-            _layout(scenario),
-            _behaviour(scenario),
-            senses_of(scenario, _largest_team(scenario)),
-            _assignment(scenario),
-            _largest_team(scenario),
-        )
+    task = Task(
+        _physics(scenario),
+        _layout(scenario),
+        _behaviour(scenario),
+        senses_of(scenario, _largest_team(scenario)),
+        _assignment(scenario),
+        _largest_team(scenario),
     )
     return as_arrays(at_place(task, scenario))
 
@@ -171,8 +172,11 @@ def _behaviour(s: Scenario) -> AbstractBehaviour:
     if targets.behaviour == "potential":
         wary = targets.clear_of_obstacles_m or targets.clear_of_targets_m
         return Potential(targets.push_m_s, targets.alert_m, targets.idle_m_s, berth if wary else None)
+    seamanship = Seamanship(math.radians(targets.turn_rate_deg_s), berth)
     if targets.behaviour == "gap":
-        return Gap(Seamanship(math.radians(targets.turn_rate_deg_s), berth), targets.alert_m, targets.idle_m_s)
+        return Gap(seamanship, targets.alert_m, targets.idle_m_s)
+    if targets.behaviour == "learned":
+        return LearnedEvader(seamanship, tuple(load_evader(Path(path)) for path in targets.policy or [SHIPPED_EVADER]))
     if targets.behaviour in ("escape-along", "escape-random"):
         along = np.bool_(targets.behaviour == "escape-along")
         return Escape(targets.trigger_m, targets.burst_m_s, targets.escape_s, along)

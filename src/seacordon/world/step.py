@@ -24,6 +24,7 @@ class Events(eqx.Module):
     in_ring: Array  # per target
     newly_ringed: Array
     breach: Array
+    aground: Array | None = None  # per boat, at a place; a shore also counts among the obstacles
 
     def clearance(self) -> Array:
         return jnp.minimum(jnp.minimum(self.boat_clearance, self.target_clearance), self.obstacle_clearance)
@@ -55,6 +56,8 @@ def step(physics: Physics, world: World, inputs: Inputs, teams: Teams, target_ve
     if physics.disturbance is not None and world.disturbance is not None:
         stream = world.stream.fork("disturbance", world.steps)
         moved = replace(moved, disturbance=physics.disturbance.step(world.disturbance, stream))
+    if physics.place is not None:
+        moved = physics.place.with_traffic(physics, moved)
 
     formation = formation_of(moved, teams)
     in_ring = _in_ring(physics, moved, teams, formation)
@@ -67,6 +70,11 @@ def step(physics: Physics, world: World, inputs: Inputs, teams: Teams, target_ve
         targets.ringed() & ~world.targets.ringed(),
         _breach(physics, world, moved),
     )
+    if physics.place is not None:
+        shore = physics.place.shore_clearance(physics, world, moved, around.current)
+        breach = events.breach | physics.place.zone_entered(physics, world, moved)
+        nearest = jnp.minimum(events.obstacle_clearance, shore)
+        events = replace(events, obstacle_clearance=nearest, breach=breach, aground=shore < 0)
     return replace(moved, targets=targets, near=moved.find_near(physics)), events
 
 

@@ -1,0 +1,36 @@
+"""Drawing the polygons of a place: its land, its no-go areas and its guarded zone."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from seacordon.report import palette
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# In the order of drawing. Each is `[vertex, 2]` in a log, with a row of NaN after every ring.
+AREAS = {
+    "zone": {"label": "Guarded zone", "fill": palette.ALARM + "22", "stroke": palette.ALARM},
+    "no_go": {"label": "No-go area", "fill": "#b6d3e8aa", "stroke": "#6f9cbd"},
+    "land": {"label": "Land", "fill": "#e9dfc4", "stroke": "#a39673"},
+}
+
+
+def rings(vertices: np.ndarray) -> list[np.ndarray]:
+    """Outer rings run anticlockwise, and holes clockwise."""
+    return [ring[:-1] for ring in np.split(vertices, np.flatnonzero(np.isnan(vertices[:, 0])) + 1)[:-1]]
+
+
+def draw_areas(ax: Axes, outlines: Mapping[str, np.ndarray]) -> None:
+    """Beneath all else, and without widening the view."""
+    from matplotlib.patches import PathPatch
+    from matplotlib.path import Path
+
+    for name, look in AREAS.items():
+        if name in outlines:
+            path = Path.make_compound_path(*(Path(ring, closed=True) for ring in rings(outlines[name])))
+            ax.add_artist(PathPatch(path, fc=look["fill"], ec=look["stroke"], lw=0.6, label=look["label"], zorder=0.9))

@@ -1,0 +1,192 @@
+"""From polygons in metres to the rasters of distance and of routes that the engine reads."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import shapely
+from scipy import ndimage, sparse
+from scipy.sparse import csgraph
+
+from seacordon.errors import InputError
+from seacordon.world.geometry import Vec
+from seacordon.world.place import Waters
+from seacordon.world.raster import Grid, Outline, Routes
+
+ROUTE_NODES = 255  # along a side: odd, so that the origin is a node, and few enough to number in 16 bits
+FINEST_WANTED_M = 2.5
+STRIDES = (4, 8)  # cells of the distance raster to one of the routes'
+EXACT_WITHIN_M = 12.0
+LANDMARKS = 48
+NO_EDGE_M = 1e5
+_MOVES = ((0, 1), (1, 0), (1, 1), (1, -1), (1, 2), (2, 1), (1, -2), (2, -1))
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What the vessels ask of the water [m]."""
+
+    boat_radius: float
+    offing: float  # that intruders keep where they can
+    breach: float | None
+    longest_step: float
+
+
+def waters_of(land: Any, no_go: Any, zone: Any, reach_m: float, needs: Needs) -> Waters:
+    """The three are shapely areas; `zone` may be None."""
+    stride = next((n for n in STRIDES if 2 * reach_m / (n * (ROUTE_NODES - 1)) <= FINEST_WANTED_M), STRIDES[-1])
+    fine, coarse = Grid(reach_m, stride * (ROUTE_NODES - 1) + 1), Grid(reach_m, ROUTE_NODES)
+    exact_m = max(EXACT_WITHIN_M, needs.boat_radius + needs.longest_step / 2) + 2 * fine.cell()
+    ashore = signed_distance(land, fine, exact_m)
+    barred = ashore if no_go.is_empty else np.minimum(ashore, signed_distance(no_go, fine, exact_m))
+    inside = None if zone is None else signed_distance(zone, fine, exact_m)
+
+    def on_routes(raster: np.ndarray) -> np.ndarray:
+        return raster[::stride, ::stride].ravel()
+
+    sea = _Sea(coarse, on_routes(ashore), max(needs.offing, 2 * fine.cell()), tight=3 * fine.cell())
+    approach, connected = None, sea.water
+    if needs.breach is not None:
+        cost, tree = sea.towards(_asset_nodes(sea, needs.breach, None if inside is None else on_routes(inside)))
+        approach, connected = sea.routes([sea.straightened(cost, tree)], np.zeros(len(cost))), np.isfinite(cost)
+    passages = _passages(_Sea(coarse, on_routes(barred), 12 * needs.boat_radius, 5 * needs.boat_radius), connected)
+
+    nearest = np.rint(np.arange(fine.size) / stride).astype(int)
+    afloat = connected[sea.wet].reshape(coarse.size, -1)[np.ix_(nearest, nearest)]
+    room = 4 * needs.boat_radius + 2 * fine.cell()
+    outside = True if inside is None else inside > room
+    outlines = {id(raster): Outline(fine, raster.ravel()) for raster in (ashore, barred, inside) if raster is not None}  # type: ignore[arg-type]
+    return Waters(
+        land=outlines[id(ashore)],
+        barred=outlines[id(barred)],
+        boat_berths=(afloat & (barred > room)).ravel(),
+        target_berths=(afloat & (ashore > room) & outside).ravel(),
+        passages=passages,
+        approach=approach,
+        zone=outlines.get(id(inside)),
+    )
+
+
+def signed_distance(area: Any, grid: Grid, exact_m: float) -> np.ndarray:
+    """Each node's distance from the edge of `area`, negative inside: exact within `exact_m`, and to a cell beyond."""
+    cell, shape = float(grid.cell()), (grid.size, grid.size)
+    corners, ring = shapely.get_coordinates(shapely.get_rings(shapely.get_parts(area)), return_index=True)
+    edges = np.stack([corners[:-1], corners[1:]], axis=1)[ring[:-1] == ring[1:]]
+    axis = np.linspace(-grid.reach, grid.reach, grid.size)
+    x, y = np.broadcast_arrays(axis, axis[:, None])
+
+    # Mark the nodes that each edge passes. The nearest mark then names an edge that is nearest, or nearly.
+    pieces = np.ceil(np.hypot(*(edges[:, 1] - edges[:, 0]).T) / (cell / 2)).astype(int) + 1
+    owner = np.repeat(np.arange(len(edges)), pieces)
+    share = (np.arange(len(owner)) - np.repeat(np.cumsum(pieces) - pieces, pieces)) / pieces[owner]
+    points = edges[owner, 0] + (edges[owner, 1] - edges[owner, 0]) * share[:, None]
+    within = np.abs(points).max(axis=1, initial=0) < grid.reach + cell
+    if not within.any():
+        return np.full(shape, -NO_EDGE_M if shapely.contains_xy(area, 0, 0) else NO_EDGE_M, np.float32)
+    marks = np.full(grid.size**2, -1)
+    marks[grid.node(Vec(*points[within].T))] = owner[within]
+    rows, columns = ndimage.distance_transform_edt(
+        marks.reshape(shape) < 0, return_distances=False, return_indices=True
+    )
+    (ax, ay), (bx, by) = edges.transpose(1, 2, 0)[:, :, marks.reshape(shape)[rows, columns]]
+    along = np.clip(((x - ax) * (bx - ax) + (y - ay) * (by - ay)) / ((bx - ax) ** 2 + (by - ay) ** 2 + 1e-12), 0, 1)
+    distance = np.hypot(ax + along * (bx - ax) - x, ay + along * (by - ay) - y)
+
+    shapely.prepare(area)
+    inside = _inside(area, x, y, distance, cell)
+    near = (distance < exact_m) & (~inside | (distance < 2 * cell))
+    tree = shapely.STRtree(shapely.linestrings(edges))
+    distance[near] = tree.query_nearest(shapely.points(x[near], y[near]), return_distance=True, all_matches=False)[1]
+    return np.where(inside, -distance, distance).astype(np.float32)
+
+
+def _inside(area: Any, x: np.ndarray, y: np.ndarray, distance: np.ndarray, cell: float) -> np.ndarray:
+    """Nodes by the edge are tested one by one, and each patch of the others once."""
+    patches, count = ndimage.label(distance > 2.5 * cell)
+    sample = np.zeros(count + 1, int)
+    sample[patches.ravel()] = np.arange(patches.size)
+    inside = shapely.contains_xy(area, x.flat[sample], y.flat[sample])[patches]
+    inside[patches == 0] = shapely.contains_xy(area, x[patches == 0], y[patches == 0])
+    return inside
+
+
+class _Sea:
+    """The water nodes of a grid as a graph, in which a metre costs more near a shore and far more in a tight gap."""
+
+    def __init__(self, grid: Grid, clearance: np.ndarray, offing: float, tight: float) -> None:
+        self.grid, self.clearance, self.water = grid, clearance, clearance > 0
+        if not self.water.any():
+            raise InputError(f"there is no open water within {grid.reach:g} m of place.origin")
+        self.price = 1 + 4 * np.clip(1 - clearance / offing, 0, 1) + 100 * np.clip(1 - clearance / tight, 0, 1)
+        self.nodes = np.arange(grid.size**2)
+        self.points = grid.point(self.nodes)  # type: ignore[arg-type]
+        square = self.water.reshape(grid.size, -1)
+        rows, columns = ndimage.distance_transform_edt(~square, return_distances=False, return_indices=True)
+        self.wet = (rows * grid.size + columns).ravel()  # each node's nearest water node
+        row, column = np.divmod(self.nodes, grid.size)
+        links = []
+        for up, across in _MOVES:
+            start = self.nodes[(row + up < grid.size) & (column + across >= 0) & (column + across < grid.size)]
+            end, length = start + up * grid.size + across, math.hypot(up, across) * grid.cell()
+            clear = (clearance[start] + clearance[end] > length) & self.water[start] & self.water[end]
+            start, end = start[clear], end[clear]
+            cost = length * (self.price[start] + self.price[end]) / 2
+            links += [(cost, start, end), (cost, end, start)]
+        cost, start, end = map(np.concatenate, zip(*links, strict=True))
+        self.graph = sparse.csr_matrix((cost, (start, end)), (grid.size**2,) * 2)
+
+    def towards(self, goals: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Each node's cost to the nearest of `goals`, and the next node on the way."""
+        cost, onward, _ = csgraph.dijkstra(self.graph, indices=goals, return_predecessors=True, min_only=True)
+        return cost, np.where(onward < 0, self.nodes, onward)
+
+    def straightened(self, cost: np.ndarray, tree: np.ndarray) -> np.ndarray:
+        """The farthest node on each way to which a straight line costs no more, so that courses take any angle."""
+        onward, ahead, open_ = tree.copy(), tree, self.nodes[np.isfinite(cost)]
+        for doublings in range(1, 9):
+            ahead, samples = ahead[ahead], min(2 ** (doublings + 1), 64)
+            start, way = self.points[open_], self.points[ahead[open_]] - self.points[open_]
+            passed = self.grid.node(start + way * ((np.arange(samples)[:, None] + 0.5) / samples))
+            length = np.hypot(way.x, way.y)
+            clear = self.clearance[passed].min(axis=0) > length / samples / 2 + self.grid.cell()
+            cheap = self.price[passed].mean(axis=0) * length <= 1.001 * (cost[open_] - cost[ahead[open_]])
+            open_ = open_[clear & cheap]
+            onward[open_] = ahead[open_]
+        return onward
+
+    def routes(self, onward: list[np.ndarray], goal: np.ndarray) -> Routes:
+        """A node on land goes by its nearest water node."""
+        table = np.stack(onward)[:, self.wet].astype(np.uint16).ravel()
+        return Routes(self.grid, goal[self.wet].astype(np.uint8), table)  # type: ignore[arg-type]
+
+
+def _asset_nodes(sea: _Sea, breach_m: float, zone: np.ndarray | None) -> np.ndarray:
+    """The water nodes that intruders make for."""
+    range_m, middle = np.hypot(sea.points.x, sea.points.y), len(sea.nodes) // 2
+    afloat = sea.clearance > 0.5 * sea.grid.cell()
+    goals = afloat & ((sea.nodes == middle) if afloat[middle] else (range_m < breach_m - 0.5 * sea.grid.cell()))
+    if zone is not None:
+        goals |= afloat & (zone < 0)
+    if not goals.any():
+        raise InputError(
+            f"no intruder could reach the asset: place.origin is {range_m[afloat].min(initial=np.inf):.0f} m from open "
+            f"water, and asset.breach_m is {breach_m:g}. Move the origin, raise breach_m, or give a place.zone."
+        )
+    return sea.nodes[goals]
+
+
+def _passages(sea: _Sea, connected: np.ndarray) -> Routes:
+    """Routes to landmarks, each put where the others serve worst: far from them, or round a corner."""
+    roomy = sea.water & connected & (sea.price < 3)
+    candidates = roomy if roomy.any() else sea.water
+    fit, best, onward = np.full(len(sea.nodes), np.inf), np.zeros(len(sea.nodes), int), []
+    landmark = int(np.argmin(np.where(candidates, np.hypot(sea.points.x, sea.points.y), np.inf)))
+    for number in range(LANDMARKS):
+        cost, tree = sea.towards([landmark])
+        onward.append(tree[tree])
+        offset = sea.points - sea.points[landmark]
+        misfit = 3 * cost - 2 * np.hypot(offset.x, offset.y)
+        best, fit = np.where(misfit < fit, number, best), np.minimum(misfit, fit)
+        landmark = int(np.argmax(np.where(candidates, fit, -1.0)))
+    return sea.routes(onward, best)

@@ -1,0 +1,156 @@
+"""The settings of a place, and positions given in longitude and latitude."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterator, Mapping
+from datetime import UTC, date, datetime, time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from seacordon.errors import InputError
+from seacordon.scenario.fields import Name, Only, Positive, Size, Table, validated
+
+if TYPE_CHECKING:
+    from seacordon.scenario.schema import Scenario
+
+FILES = tuple(f"place.{name}" for name in ("chart", "no_go", "zone", "current", "wind", "traffic"))
+POINT_LISTS = (("boats", "stations"), ("boats", "positions_m"), ("targets", "positions_m"))
+MOST_REACH_M = 30_000.0
+ROOM_M = 400.0  # charted beyond the farthest start, for routes and evasions
+LONGEST_WINDOW_S = 7 * 86_400.0
+
+
+def _moment(value: Any) -> Any:
+    if isinstance(value, str):
+        try:
+            return datetime.fromisoformat(value)
+        except ValueError:
+            raise ValueError("should be a date and time, such as 2024-01-01T12:00:00Z") from None
+    return datetime.combine(value, time()) if type(value) is date else value
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def _given(*names: str) -> Only:
+    when = f"when {' or '.join(f'place.{name}' for name in names)} is set"
+    return Only(when, lambda s: any(getattr(s.place, name) for name in names))
+
+
+Moment = Annotated[
+    datetime,
+    BeforeValidator(_moment),
+    AfterValidator(lambda t: t.astimezone(UTC) if t.tzinfo else t.replace(tzinfo=UTC)),
+]
+Files = Annotated[list[str], BeforeValidator(_listed)]
+Vessels = Annotated[list[str], BeforeValidator(lambda ids: [str(i) if type(i) is int else i for i in _listed(ids)])]
+Scale = Annotated[float, Field(ge=0, le=10)]
+
+
+class Position(Table):
+    lon: Annotated[float, Field(ge=-180, le=360)]
+    lat: Annotated[float, Field(ge=-89, le=89)]
+
+
+class Place(Table):
+    origin: Position
+    start: Moment | None = None
+    window_s: Annotated[float, Field(ge=0, le=LONGEST_WINDOW_S), _given("current", "wind", "traffic")] = 0.0
+    reach_m: Annotated[float, Field(ge=100, le=MOST_REACH_M)] | None = None
+    chart: Files = []
+    no_go: Files = []
+    zone: Files = []
+    offing_m: Annotated[Size, _given("chart")] = 50.0
+    current: str | None = None
+    current_start: Annotated[Moment | None, _given("current")] = None
+    current_scale: Annotated[Scale, _given("current")] = 1.0
+    wind: str | None = None
+    wind_start: Annotated[Moment | None, _given("wind")] = None
+    wind_scale: Annotated[Scale, _given("wind")] = 1.0
+    traffic: str | None = None
+    traffic_start: Annotated[Moment | None, _given("traffic")] = None
+    traffic_dates: Annotated[Literal["day-first", "month-first"] | None, Name, _given("traffic")] = None
+    traffic_radius_m: Annotated[Positive, _given("traffic")] = 15.0
+
+    def start_of(self, file: str) -> datetime | None:
+        """The time in a file at which the first episode begins."""
+        return getattr(self, f"{file}_start") or self.start
+
+
+def drawn(quantity: str) -> Only:
+    return Only(f"when place.{quantity} is not set", lambda s: s.place is None or not getattr(s.place, quantity))
+
+
+def with_paths(flat: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """Dotted settings, with each file of a place, and each evader, taken from `folder`."""
+
+    def whole(name: Any) -> Any:
+        return (
+            str((folder / Path(name).expanduser()).resolve()) if isinstance(name, str | os.PathLike) and name else name
+        )
+
+    files = {key: flat[key] for key in (*FILES, "targets.policy") if key in flat}
+    return {
+        **flat,
+        **{key: [*map(whole, name)] if isinstance(name, list) else whole(name) for key, name in files.items()},
+    }
+
+
+def in_metres(data: Mapping[str, Any]) -> dict[str, Any]:
+    """Nested settings, with each { lon, lat } in a list of points as metres from the origin."""
+    result = dict(data)
+    for table, name in POINT_LISTS:
+        points = data[table].get(name) if isinstance(data.get(table), Mapping) else None
+        if isinstance(points, list):
+            key = f"{table}.{name}"
+            converted = [_metres(data, point, key) if isinstance(point, Mapping) else point for point in points]
+            result[table] = {**result[table], name: converted}
+    return result
+
+
+def _metres(data: Mapping[str, Any], point: Mapping[str, Any], key: str) -> list[float]:
+    from seacordon.formats import LocalFrame
+
+    if not isinstance(data.get("place"), Mapping) or "origin" not in data["place"]:
+        raise InputError(f"{key} gives a longitude and latitude, which needs place.origin")
+    origin, at = validated(Position, data["place"]["origin"], "place.origin."), validated(Position, point, f"{key}.")
+    metres = LocalFrame(origin.lon, origin.lat).to_metres(at.lon, at.lat)
+    if (distance := math.hypot(*metres)) > MOST_REACH_M:
+        raise InputError(
+            f"{key}: lon = {at.lon}, lat = {at.lat} is {distance / 1000:,.0f} km from place.origin, and the limit is "
+            f"{MOST_REACH_M / 1000:.0f} km. Are the two swapped?"
+        )
+    return [round(float(along), 2) for along in metres]
+
+
+def farthest_start(s: Scenario) -> float:
+    """Of any boat or target that does not follow a track, from the origin [m]."""
+    boats = s.boats
+    targets = s.area() / 2 if s.targets.start == "scatter" else s.farthest_target()
+    targets *= s.targets.behaviour != "track"
+    spread = {"box": boats.box_m / 2, "scatter": s.area() / 2, "fixed": 0.0}.get(boats.start, boats.range_m[1])
+    centres = boats.positions_m if boats.start == "fixed" else boats.stations
+    centre = targets if boats.start == "near" else max((math.hypot(*point) for point in centres), default=0.0)
+    return max(targets, centre + spread)
+
+
+def place_problems(s: Scenario) -> Iterator[str]:
+    place, targets = s.place, s.targets
+    if targets.sectors_deg and any(one.bearing_deg for one in targets.each):
+        yield "targets.sectors_deg and a bearing_deg in targets.each cannot both be given"
+    if targets.behaviour == "track":
+        if place is None or place.traffic is None:
+            yield "targets.behaviour = track needs a file of tracks in place.traffic"
+        elif len(set(targets.vessels)) != targets.count or len(targets.vessels) != targets.count:
+            yield f"targets.count is {targets.count}, so targets.vessels must name {targets.count} different vessels"
+    if place is None:
+        return
+    if place.zone and s.asset is None:
+        yield "place.zone is guarded like an asset, so it needs an [asset] table"
+    if place.reach_m is not None and place.reach_m < (needed := farthest_start(s) + 3 * s.ring().max_range_m):
+        yield f"place.reach_m = {place.reach_m:g} must be at least {needed:.0f}, to hold every start and a ring"

@@ -1,0 +1,116 @@
+"""Setting a task at its place."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import jax
+import numpy as np
+
+from seacordon.control.helm import AbstractRule
+from seacordon.control.pilotage import Afloat, Pilotage, Recorded
+from seacordon.errors import InputError, require
+from seacordon.scenario.schema import Scenario
+from seacordon.world.geometry import Vec
+from seacordon.world.layout import Region
+from seacordon.world.noise import Stream
+from seacordon.world.place import ForecastWeather, Place, Waters
+
+if TYPE_CHECKING:
+    from seacordon.scenario.site import Site
+    from seacordon.scenario.task import Task
+
+TRIAL_STARTS = 2048
+LEAST_AFLOAT = 0.01  # of a region, so that drawing again until a start is afloat always ends
+_lent: dict[str, Site] = {}
+
+
+def site_of(s: Scenario) -> Site:
+    """The place's files as read. Reading them again costs nothing until one of them changes."""
+    assert s.place is not None
+    if (site := _lent.get(s.place.model_dump_json())) is not None:
+        return site
+    require("geo", "a scenario with a [place]", "shapely", "pyproj", "pandas", "xarray")
+    from seacordon.scenario.site import read_site
+
+    return read_site(s)
+
+
+@contextlib.contextmanager
+def lent(s: Scenario, site: Site | None) -> Iterator[None]:
+    """Use a site that was read on another machine, which has the files."""
+    key = "" if s.place is None else s.place.model_dump_json()
+    _lent.update({key: site} if site else {})
+    try:
+        yield
+    finally:
+        _lent.pop(key, None)
+
+
+def at_place(task: Task, s: Scenario) -> Task:
+    if s.place is None:
+        return task
+    site, weather = site_of(s), task.physics.weather
+    if site.wind or site.current:
+        wind = site.wind and replace(site.wind, scale=s.place.wind_scale)
+        current = site.current and replace(site.current, scale=s.place.current_scale)
+        weather = ForecastWeather(wind, current, weather, s.place.window_s)
+    behaviour = task.behaviour
+    if site.vessels is not None:
+        behaviour = Recorded()
+    elif site.waters is not None:
+        behaviour = Afloat(behaviour)
+    if site.waters is not None:
+        _check_starts(task, s, site.waters)
+    place = Place(s.place.window_s, site.waters, site.traffic, s.place.traffic_radius_m, site.vessels)
+    return replace(task, physics=replace(task.physics, weather=weather, place=place), behaviour=behaviour)
+
+
+def pilotage_of(s: Scenario) -> tuple[AbstractRule, ...]:
+    if s.place is None or not (s.place.chart or s.place.no_go):
+        return ()
+    waters = site_of(s).waters
+    assert waters is not None
+    return (Pilotage(waters.barred, waters.passages),)
+
+
+def trial_starts(region: Region, number: int) -> Vec:
+    """Many draws from a region, `[vessel, draw]`, in NumPy."""
+    return jax.device_get(_draw(jax.tree.map(np.float32, region), number))
+
+
+@functools.partial(jax.jit, static_argnums=1)
+def _draw(region: Region, number: int) -> Vec:
+    return region.draw(Stream.of_episodes(0, np.arange(TRIAL_STARTS), "validation"), number)
+
+
+def _check_starts(task: Task, s: Scenario, waters: Waters) -> None:
+    boats, targets, grid = task.layout.boats, task.layout.targets, waters.land.grid
+    ashore = "on land, too near a shore, or in water with no way to the asset"
+    if s.targets.behaviour != "track":
+        afloat = np.asarray(waters.target_berths)[grid.node(trial_starts(targets.region, targets.number))]
+        if (stuck := np.flatnonzero(afloat.mean(axis=1) < LEAST_AFLOAT)).size:
+            also = ", or in place.zone" if waters.zone else ""
+            raise InputError(f"target {stuck[0] + 1} would start {ashore}{also}. Change where targets start.")
+    if s.boats.start == "near":
+        return
+    fixed = s.boats.start == "fixed"
+    spread = trial_starts(boats.region, boats.number if fixed else 1)
+    centres = [(0.0, 0.0)] if boats.stations is None else s.boats.stations[: boats.number]
+    for number, (east, north) in enumerate(centres):
+        at = Vec(spread.x + east, spread.y + north)
+        afloat = np.asarray(waters.boat_berths)[grid.node(at)]
+        if fixed and not afloat.all():
+            raise InputError(f"boats.positions_m puts boat {afloat[:, 0].argmin() + 1} in a no-go area, {ashore}")
+        sharing = len(range(number, boats.number, len(centres)))
+        berths = len(np.unique(np.floor(np.stack([at.x[afloat], at.y[afloat]]) / (2 * boats.spacing)), axis=1).T)
+        if not fixed and (afloat.mean() < LEAST_AFLOAT or berths < sharing):
+            where = "the origin" if boats.stations is None else f"station {number + 1}"
+            raise InputError(
+                f"no room for {sharing} boats to start round {where}: {1 - afloat.mean():.0%} of that area is "
+                f"in a no-go area, {ashore}. Change boats.stations, or widen boats.range_m."
+            )

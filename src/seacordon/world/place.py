@@ -1,0 +1,168 @@
+"""A real place: its shores, its guarded zone, its forecasts and its recorded vessels."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from seacordon.world.geometry import FAR, Number, Vec, once, some, total
+from seacordon.world.noise import Stream
+from seacordon.world.raster import Grid, Outline, Routes, lookup
+from seacordon.world.state import Bodies, Physics, Targets, World
+from seacordon.world.weather import AbstractWeather
+
+
+def delay(window_s: Number, stream: Stream) -> Array:
+    """How long after the place's start each episode begins [s]. Its weather and its traffic agree on this."""
+    return stream.fork("delay").uniform() * window_s
+
+
+def _between(samples: Array, count: int) -> tuple[Array, Array]:
+    """The sample before, and the share of the way to the next."""
+    before = jnp.clip(jnp.floor(samples), 0, count - 2)
+    return before.astype(int), jnp.clip(samples - before, 0.0, 1.0)
+
+
+class Flow(eqx.Module):
+    """A forecast's velocities over the place [m/s], interpolated linearly in space and time."""
+
+    grid: Grid
+    every_s: Number
+    velocity: Array  # [time x node, east and north]
+    scale: Number
+
+    def at(self, position: Vec, time: Array) -> Vec:
+        nodes, within = self.grid.corners(position)
+        x, y, size = jnp.clip(within.x, 0, 1), jnp.clip(within.y, 0, 1), self.grid.size**2
+        weights = jnp.stack([(1 - x) * (1 - y), x * (1 - y), (1 - x) * y, x * y])
+        if len(self.velocity) > size:
+            before, share = _between(time / self.every_s, len(self.velocity) // size)
+            nodes = jnp.concatenate([nodes + before * size, nodes + (before + 1) * size])
+            weights = jnp.concatenate([weights * (1 - share), weights * share])
+        values = lookup(self.velocity, nodes)
+        return once(Vec(total(values[..., 0] * weights), total(values[..., 1] * weights)) * self.scale)
+
+
+class ForecastWeather(AbstractWeather):
+    wind: Flow | None
+    current: Flow | None
+    otherwise: AbstractWeather | None  # for the one that has no forecast
+    window_s: Number
+
+    def at(self, position: Vec, time: Array, stream: Stream) -> tuple[Vec, Vec]:
+        calm, clock = Vec.zeros(position.x.shape), time + delay(self.window_s, stream)
+        wind, current = (calm, calm) if self.otherwise is None else self.otherwise.at(position, time, stream)
+        return (
+            wind if self.wind is None else self.wind.at(position, clock),
+            current if self.current is None else self.current.at(position, clock),
+        )
+
+
+class Recording(eqx.Module):
+    """Vessels at even times from the place's start, `[vessel, sample]`."""
+
+    every_s: Number
+    position: Vec
+    present: Array  # from each sample to the next
+
+    def at(self, clock: Array) -> tuple[Vec, Array]:
+        before, share = _between(clock / self.every_s, self.present.shape[1])
+        start, present = jax.tree.map(lambda a: jnp.take(a, before, 1, mode="clip"), (self.position, self.present))
+        end = jax.tree.map(lambda array: jnp.take(array, before + 1, 1, mode="clip"), self.position)
+        return start + (end - start) * share, present
+
+
+class Waters(eqx.Module):
+    land: Outline  # which stops every vessel
+    barred: Outline  # land and no-go areas, which boats must not touch
+    boat_berths: Array  # the nodes of `land` at which a boat may start
+    target_berths: Array
+    passages: Routes  # for boats, to everywhere
+    approach: Routes | None  # for intruders, to the asset
+    zone: Outline | None
+
+    def refuses(self, berths: Array, at: Vec) -> Array:
+        return ~lookup(berths, self.land.grid.node(at))
+
+
+class Place(eqx.Module):
+    window_s: Number
+    waters: Waters | None
+    traffic: Recording | None
+    traffic_radius: Number
+    vessels: Recording | None  # targets that follow a recorded track
+
+    def recorded(self, recording: Recording, stream: Stream, time: Number) -> tuple[Vec, Array]:
+        return recording.at(time + delay(self.window_s, stream))
+
+    def refuses_target(self, at: Vec) -> Array | bool:
+        if self.waters is None or self.vessels is not None:
+            return False
+        return self.waters.refuses(self.waters.target_berths, at)
+
+    def refuses_boat(self, physics: Physics, stream: Stream, at: Vec) -> Array:
+        refused = jnp.zeros(at.x.shape, bool)
+        if self.waters is not None:
+            refused |= self.waters.refuses(self.waters.boat_berths, at)
+        if self.traffic is not None:
+            ships, present = self.recorded(self.traffic, stream, 0.0)
+            room = self.traffic_radius + 5 * physics.boat_radius
+            refused |= some(((ships[:, None] - at).length() < room) & present[:, None])
+        return refused
+
+    def on_their_tracks(self, targets: Targets, stream: Stream) -> Targets:
+        """Recorded targets start where they then were, or arrive with their first fix."""
+        if self.vessels is None:
+            return targets
+        first_s = jnp.argmax(self.vessels.present, axis=1)[:, None] * self.vessels.every_s
+        arrives_at = jnp.maximum(first_s - delay(self.window_s, stream), 0.0)
+        position, later = (self.recorded(self.vessels, stream, time)[0] for time in (0.0, 1.0))
+        move = later - position
+        return replace(targets, position=position, heading=move.unit(), speed=move.length(), arrives_at=arrives_at)
+
+    def ships(self, physics: Physics, stream: Stream, time: Number) -> Bodies:
+        """The traffic. A vessel that is not there has no size."""
+        assert self.traffic is not None
+        position, present = self.recorded(self.traffic, stream, time)
+        later, _ = self.recorded(self.traffic, stream, time + physics.step_s)
+        velocity = (later - position) * (present / physics.step_s)
+        return Bodies(position, velocity, present * self.traffic_radius, present)
+
+    def with_traffic(self, physics: Physics, world: World, *, joining: bool = False) -> World:
+        """The world with the traffic of its time as its last obstacles."""
+        if self.traffic is None:
+            return world
+        ships = self.ships(physics, world.stream, world.time(physics))
+        others = len(world.obstacles.radius) - (0 if joining else len(ships.radius))
+        obstacles = jax.tree.map(lambda old, new: jnp.concatenate([old[:others], new]), world.obstacles, ships)
+        return replace(world, obstacles=obstacles)
+
+    def shore_clearance(self, physics: Physics, before: World, after: World, current: Vec) -> Array:
+        """A bound on each boat's least clearance from land and no-go areas during a step [m]."""
+        if self.waters is None:
+            return jnp.full_like(before.boats.u, FAR)
+        bow = (before.boats.over_ground(current) - after.boats.over_ground(current)).length() * (physics.step_s / 8)
+        clearance = self.waters.barred.along(before.boats.position, after.boats.position) - bow - physics.boat_radius
+        return jnp.where(before.working(physics), clearance, FAR)
+
+    def zone_entered(self, physics: Physics, before: World, after: World) -> Array | bool:
+        if self.waters is None or self.waters.zone is None:
+            return False
+        inside = self.waters.zone.along(before.targets.position, after.targets.position) < 0
+        return some(inside & before.at_large(physics))
+
+    def standoff(self, targets: Vec) -> Array:
+        """The range from the asset or the guarded zone, whichever is nearer [m]."""
+        if self.waters is None or self.waters.zone is None:
+            return targets.length()
+        return jnp.clip(self.waters.zone.gauge(targets)[0], 0.0, targets.length())
+
+    def cramped(self, physics: Physics, targets: Vec) -> Array:
+        """Which targets lie so near a shore that a ring would touch it."""
+        if self.waters is None:
+            return jnp.zeros(targets.x.shape, bool)
+        return self.waters.barred.roughly(targets) < physics.goal.radius + physics.boat_radius
