@@ -66,7 +66,7 @@ class Autopilot(eqx.Module):
         held = self.authority * hull.max_moment / (munk_gain(hull) * size**2 * slides)
         limit = Vec(jnp.sqrt(jnp.maximum(1 - held**2, 1e-6)), held).angle() / 2
         slip, off = momentum.angle(), force.in_frame(momentum).angle()
-        too_fast = (held < 1) & (momentum.x > jnp.abs(momentum.y))
+        too_fast = (held < self.authority) & (momentum.x > jnp.abs(momentum.y))  # slower, it can swing right round
         error = jnp.where(too_fast, slip + jnp.clip(off, -limit, limit), force.angle())
 
         along = jnp.maximum(force.x / force.length(), 0.0)
