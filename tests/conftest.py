@@ -1,0 +1,37 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs the command line in a fresh process, in an empty folder."""
+
+    def run(*arguments, status=0):
+        command = [sys.executable, "-m", "seacordon", *map(str, arguments)]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def referee():
+    """An outside check of an episode log, which shares no code with the project."""
+    script = Path(__file__).parents[2] / "shared" / "referee.py"
+    if not script.exists():
+        pytest.skip("the outside referee is not beside this checkout")
+
+    def judge(task, path):
+        done = subprocess.run([sys.executable, script, task, path], capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    return judge

@@ -1,0 +1,100 @@
+"""Controllers, features and the safety filter, on pictures set up by hand."""
+
+from dataclasses import replace
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from staging import on_circle, staged
+
+from seacordon.control.classical import Slots
+from seacordon.control.features import FEATURES
+from seacordon.control.helm import Helm
+from seacordon.control.safety import SafetyFilter
+from seacordon.episodes.scene import advance, look
+from seacordon.learning.rewards import DenseReward, Transition
+from seacordon.world.geometry import Vec
+from seacordon.world.hull import Inputs
+
+BOATS = np.array([(3, -9), (14, 2), (-30, 5), (60, 31), (52, 8), (9, -4)], float)
+TARGETS = np.array([(0, 0), (45, 20)], float)
+HEADINGS, SPEEDS, TEAMS = np.arange(6.0), np.linspace(0, 3, 6), np.array([0, 0, 0, 1, 1, 1])
+HELM = Helm(SafetyFilter())
+FULL_AHEAD = Inputs(jnp.full((6, 1), 100.0), jnp.zeros((6, 1)))
+
+
+@jax.jit
+def everything(task, scene):
+    """Each boat's features, scripted inputs and rewards."""
+    picture = look(task, scene)
+    _, inputs, filtered = HELM(HELM.autopilot.start((6, 1)), picture, Slots().act(None, picture)[1])
+    after, events = advance(task, scene, inputs)
+    terms = DenseReward().terms(Transition(task.physics, scene, after, events, inputs, filtered))
+    features = [FEATURES[name](picture)[:, 0] for name in ("sight-1", "body-1")]
+    return jnp.concatenate([*features, inputs.thrust / 100, inputs.moment / 25, *terms.values()], axis=1)
+
+
+@pytest.mark.parametrize("angle", [0.7, np.pi, -2.5])
+def test_turning_and_shifting_the_scene_changes_nothing(angle):
+    turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+    moved = staged(BOATS @ turn + (300, -70), TARGETS @ turn + (300, -70), heading=HEADINGS + angle, u=SPEEDS)
+    assert np.allclose(everything(*moved), everything(*staged(BOATS, TARGETS, heading=HEADINGS, u=SPEEDS)), atol=2e-3)
+
+
+def test_permuting_the_boats_permutes_observations_and_rewards():
+    order = np.array([4, 0, 5, 2, 1, 3])
+    shuffled = everything(*staged(BOATS[order], TARGETS, TEAMS[order], heading=HEADINGS[order], u=SPEEDS[order]))
+    assert np.allclose(shuffled, everything(*staged(BOATS, TARGETS, heading=HEADINGS, u=SPEEDS))[order], atol=1e-4)
+
+
+@pytest.mark.parametrize("teams", [TEAMS, [0, -1, -1, -1, -1, 1]])
+def test_everything_on_one_point_stays_finite_with_its_gradient(teams):
+    task, scene = staged(np.zeros((6, 2)), np.zeros((2, 2)), teams)
+    assert np.isfinite(everything(task, scene)).all()
+    assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(feature_gradient(scene.world.boats, task, scene)))
+
+
+@jax.jit
+@jax.grad
+def feature_gradient(boats, task, scene):
+    return FEATURES["sight-1"](look(task, replace(scene, world=replace(scene.world, boats=boats)))).sum()
+
+
+def test_slots_spreads_a_pack_to_both_sides_and_rests_on_an_even_ring():
+    boats = [*on_circle((0, 0), 40, [-100, -90, -80]), *on_circle((500, 0), 12.5, [10, 130, 250])]
+    command = Slots().act(None, look(*staged(boats, [(0, 0), (500, 0)])))[1]
+    assert command.x[0] < 0 < command.x[2]
+    assert command.length()[3:].max() < 0.01
+
+
+@jax.jit
+def charge(task, scene, helm, command):
+    def one_step(carry, _):
+        scene, trim = carry
+        trim, inputs, filtered = helm(trim, look(task, scene), command)
+        scene, events = advance(task, scene, inputs)
+        return (scene, trim), (events.clearance()[:2].min(), filtered[:, 0])
+
+    return jax.lax.scan(one_step, (scene, helm.autopilot.start((6, 1))), length=120)[1]
+
+
+@pytest.mark.parametrize("direct", [False, True])
+def test_the_filter_stops_a_head_on_charge_and_leaves_lone_boats_alone(direct):
+    boats = [(-30, 0), (30, 0), (0, 900), (0, 1800), (0, 2700), (0, 3600)]
+    task, scene = staged(boats, [(0, -900), (0, -1800)], heading=[0, np.pi, 0, 0, 0, 0])
+    command = Inputs(FULL_AHEAD.thrust / 6, FULL_AHEAD.moment) if direct else scene.world.boats.heading * 5.0
+    clearance, filtered = charge(task, scene, HELM, command)
+    assert clearance.min() > 0.5
+    assert filtered.any(axis=0).tolist() == [True, True, False, False, False, False]
+    if not direct:
+        assert charge(task, scene, Helm(), command)[0].min() < 0
+
+
+def test_the_filter_allows_for_a_hull_that_must_coast_down():
+    def allowed(speed):
+        picture = look(*staged([(0, 0), (25, 0), *BOATS[2:] + 900], TARGETS + 900, u=[speed, 0, 0, 0, 0, 0]))
+        return SafetyFilter()(picture, Vec(jnp.full((6, 1), 3.0), jnp.zeros((6, 1))))[0].x[0, 0]
+
+    assert allowed(2.0) == pytest.approx(3.0)
+    assert allowed(5.0) < 1.5
