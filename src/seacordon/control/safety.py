@@ -22,9 +22,9 @@ class SafetyFilter(eqx.Module):
     """
 
     margin: Number = 2.5  # in the boat's own radii
-    margin_growth: Number = 0.5  # more of them for each second of coasting
+    margin_growth: Number = 0.9  # more of them for each second of coasting
     swing: Number = 1.2  # delay, in times needed for a half turn
-    coasting: Number = 1.25  # the share of the coasting time that counts
+    coasting: Number = 1.9  # the share of the coasting time that counts
     braking: Number = 0.35  # the share of full thrust that is counted on
     urgency: Number = 1.15  # how much harder to brake once the barrier is crossed
     swerve: Number = 0.5  # the share of the speed taken away that is turned into going round
