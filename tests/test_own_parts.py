@@ -13,6 +13,7 @@ import seacordon
 from seacordon import InputError
 from seacordon.control.calling import parts_in, raise_faults
 from seacordon.episodes.scene import begin, look
+from seacordon.learning.mix import scenarios_in
 from seacordon.parts import imported
 from seacordon.scenario.controllers import assemble
 from seacordon.scenario.load import load
@@ -189,6 +190,11 @@ def test_code_is_found_in_the_working_directory_but_never_through_a_file(tmp_pat
     Path("mine.toml").write_text('extends = "encircle-6v2"\ntargets.behaviour = "marking:still"\n')
     with pytest.raises(InputError, match="cannot name code"):
         load("mine.toml")
+    Path("mix.toml").write_text(
+        '[[family]]\nscenario = "guard-6v2"\nvariants = [{targets.behaviour = "marking:still"}]'
+    )
+    with pytest.raises(InputError, match="cannot name code"):
+        scenarios_in("mix.toml")
     assert not Path("ran").exists()
     assert imported("marking:still")(None) == [0, 0]
     for reference, complaint in [("marking:absent", "no attribute 'absent'"), ("nowhere:x", "No module named")]:

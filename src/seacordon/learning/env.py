@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import abc
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import equinox as eqx
 import jax
@@ -14,18 +15,22 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from seacordon.control.autopilot import Trim
+from seacordon.control.calling import raise_faults
 from seacordon.control.features import FEATURES
 from seacordon.control.helm import Helm
 from seacordon.control.policy import Actions, command_of
 from seacordon.episodes.scene import Scene, advance, begin, look
 from seacordon.errors import InputError
 from seacordon.learning.rewards import AbstractReward, Transition
+from seacordon.parts import Part
 from seacordon.runtime import per_shard
 from seacordon.scenario.task import Task
 from seacordon.world.geometry import Number, choose, some, total
 from seacordon.world.hull import Inputs
 from seacordon.world.noise import Stream, checked_seed
 from seacordon.world.step import all_ringed
+
+State = TypeVar("State")
 
 
 class Ending(eqx.Module):
@@ -77,6 +82,7 @@ class Arena(AbstractArena):
     features: str = eqx.field(static=True)
     hold: int = eqx.field(static=True)  # control steps for each action
     stop_at_contact: bool = eqx.field(static=True)
+    restarts: bool = eqx.field(static=True, default=True)
 
     def reset(self, seed: ArrayLike, lanes: Array) -> tuple[EnvState, Array]:
         state = self._begin(Stream.of_episodes(seed, lanes, "training"), jnp.zeros_like(lanes, int))
@@ -109,7 +115,7 @@ class Arena(AbstractArena):
         )
         world = state.scene.world
         ringed, eased = all_ringed(world), self.task.layout.starts_near(world.stream)
-        fresh = self._restart(state, terminated | truncated)
+        fresh = restarted(state, terminated | truncated, self._begin) if self.restarts else state
         return fresh, Step(
             observation=self._observe(fresh),
             reward=total(jnp.stack(list(terms.values()))).T,
@@ -129,20 +135,24 @@ class Arena(AbstractArena):
     def _observe(self, state: EnvState) -> Array:
         return jnp.swapaxes(FEATURES[self.features](look(self.task, state.scene)), 0, 1)
 
-    def _restart(self, state: EnvState, ended: Array) -> EnvState:
-        """Begin anew only in the worlds that ended, a few at a time, so that the others pay nothing."""
-        worlds = len(ended)
-        batch = min(worlds, 8)
 
-        def restart_some(carry: tuple[EnvState, Array]) -> tuple[EnvState, Array]:
-            now, waiting = carry
-            index = jnp.searchsorted(jnp.cumsum(waiting), jnp.arange(1, batch + 1), method="compare_all")
-            lane, episode = jax.tree.map(lambda a: a.at[index].get(mode="clip"), (now.lane, now.episode))
-            fresh = self._begin(lane, episode + 1)
-            now = jax.tree.map(lambda old, new: old.at[..., index].set(new, mode="drop"), now, fresh)
-            return now, waiting.at[index].set(False, mode="drop")
+def restarted(state: State, ended: Array, begin_anew: Callable[[Stream, Array], State]) -> State:
+    """Begin anew only in the worlds that ended, a few at a time, so that the others pay nothing.
 
-        return jax.lax.while_loop(lambda carry: carry[1].any(), restart_some, (state, ended))[0]
+    A state has a `lane` and an `episode`, which `begin_anew` is given.
+    """
+    worlds = len(ended)
+    batch = min(worlds, 8)
+
+    def restart_some(carry: tuple[Any, Array]) -> tuple[Any, Array]:
+        now, waiting = carry
+        index = jnp.searchsorted(jnp.cumsum(waiting), jnp.arange(1, batch + 1), method="compare_all")
+        lane, episode = jax.tree.map(lambda a: a.at[index].get(mode="clip"), (now.lane, now.episode))
+        fresh = begin_anew(lane, episode + 1)
+        now = jax.tree.map(lambda old, new: old.at[..., index].set(new, mode="drop"), now, fresh)
+        return now, waiting.at[index].set(False, mode="drop")
+
+    return jax.lax.while_loop(lambda carry: carry[1].any(), restart_some, (state, ended))[0]
 
 
 class Env(eqx.Module):
@@ -153,6 +163,7 @@ class Env(eqx.Module):
     boats: int = eqx.field(static=True)
     features: int = eqx.field(static=True)
     shards: int = eqx.field(static=True)
+    parts: tuple[Part, ...] = eqx.field(static=True, default=())  # the user's own code in the arena
 
     def reset(self, seed: int | Array = 0) -> tuple[EnvState, Array]:
         """The state, and observations `(worlds, boats, features)`. World w is the same for any number of worlds."""
@@ -164,7 +175,9 @@ class Env(eqx.Module):
             raise InputError(
                 f"actions must have shape (worlds, boats, 2) = {(self.worlds, self.boats, 2)}, not {np.shape(actions)}"
             )
-        return _step(self, state, jnp.asarray(actions, jnp.float32))
+        stepped = _step(self, state, jnp.asarray(actions, jnp.float32))
+        raise_faults(self.parts, stepped)
+        return stepped
 
 
 def _all_worlds(tree: Any) -> Any:

@@ -18,7 +18,8 @@ from pydantic import Field
 from seacordon.errors import InputError, unknown
 from seacordon.learning.env import AbstractArena, Arena, Step
 from seacordon.scenario.fields import Table, validated
-from seacordon.scenario.load import builtin_names, load, read_toml
+from seacordon.scenario.load import builtin_names, flattened, load, read_toml
+from seacordon.scenario.own import refuse_code
 from seacordon.scenario.schema import Scenario
 
 MIXES = Path(__file__).parent / "mixes"
@@ -47,6 +48,8 @@ def scenarios_in(mix: str) -> list[Scenario]:
     scenarios = []
     for family in validated(MixFile, read_toml(path)).family:
         source = family.scenario if family.scenario in builtin_names() else path.parent / family.scenario
+        for changes in (family.set, *family.variants):
+            refuse_code(path, flattened(changes))
         base = load(source, family.set)
         scenarios += [load(base, variant).settings for variant in family.variants]
     if len(scenarios) > 200:

@@ -14,9 +14,9 @@ from typing import Any
 import jax
 import numpy as np
 
-from seacordon.control.policy import AbstractPolicy
+from seacordon.control.calling import parts_in, raise_faults
 from seacordon.control.tensors import load_tensors, read_header, save_tensors
-from seacordon.control.weights import POLICY_FILE, save_policy
+from seacordon.control.weights import POLICY_FILE, Stored, save_policy
 from seacordon.episodes.metrics import measures
 from seacordon.episodes.play import joined, play
 from seacordon.errors import DivergedError
@@ -25,12 +25,11 @@ from seacordon.learning.course import CompiledCourse, CourseState
 from seacordon.learning.folder import Row
 from seacordon.learning.methods import Method, TrainSettings
 from seacordon.runtime import placed
-from seacordon.scenario.controllers import assemble
 from seacordon.scenario.schema import Scenario
 
 SAVE_EVERY_S = 20.0
 SAVING_SHARE = 0.03  # of the time at most, which matters once a replay is large
-_COUNTS = ("episodes", "success", "ringed", "time_s")
+_COUNTS = ("episodes", "success", "ringed", "time_s", "return")
 
 
 @dataclass(frozen=True)
@@ -51,6 +50,7 @@ class Trainer:
         self.courses = [
             CompiledCourse(course, n, job.seed, job.settings.shards or 1) for n, course in enumerate(courses)
         ]
+        self.parts = parts_in([course.arena for course in courses])
         self.states: list[CourseState] = []
         self.steps, self.seconds = 0, 0.0
         self.window: dict[str, float] = defaultdict(float)  # sums since the last row of metrics
@@ -75,7 +75,7 @@ class Trainer:
         if interrupted.is_set():
             raise KeyboardInterrupt
 
-    def policy(self) -> AbstractPolicy:
+    def policy(self) -> Stored:
         return self.job.method.policy(
             [course.policy(state) for course, state in zip(self.courses, self.states, strict=True)]
         )
@@ -83,6 +83,7 @@ class Trainer:
     def _turn(self) -> None:
         for number, course in enumerate(self.courses):
             self.states[number], sums = course.turn(self.states[number])
+            raise_faults(self.parts, sums)
             prefix = f"{course.course.name}/".lstrip("/")
             for name, values in jax.device_get(sums).items():
                 if not np.isfinite(values).all():
@@ -115,7 +116,7 @@ class Trainer:
 
     def _validate(self) -> Row:
         job = self.job
-        task, controller = assemble(job.scenario, self.policy())
+        task, controller = job.method.trial(job.scenario, job.settings, self.policy())
         batches = play(task, controller, 0, range(job.settings.validation_episodes), use="validation")
         measured: Any = measures(job.scenario, joined([batch.tally for batch in batches]), False)
         times = measured["time_s"][measured["success"]]
