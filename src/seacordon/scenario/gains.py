@@ -1,4 +1,4 @@
-"""Gains of the classical controllers for each kind of hull, as `scripts/tune.py` found them."""
+"""Gains of the classical controllers for each kind of hull. `scripts/tune.py` searches for them."""
 
 from typing import NamedTuple
 
