@@ -7,6 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from seacordon.control.learned_evader import EvaderPolicy
 from seacordon.control.policy import AbstractPolicy, FeedForwardPolicy
 from seacordon.control.recurrent import RecurrentPolicy
 from seacordon.control.tensors import load_tensors, read_header, save_tensors
@@ -16,14 +17,17 @@ from seacordon.errors import InputError
 FORMAT = 1
 POLICY_FILE = "policy.safetensors"
 SHIPPED = Path(__file__).parent / "shipped"
-KINDS: dict[str, type[AbstractPolicy]] = {
+SHIPPED_EVADER = SHIPPED / "targets.learned.safetensors"
+Stored = AbstractPolicy | EvaderPolicy
+KINDS: dict[str, type[Stored]] = {
+    "evader": EvaderPolicy,
     "feed-forward": FeedForwardPolicy,
     "recurrent": RecurrentPolicy,
     "two-stage": TwoStagePolicy,
 }
 
 
-def save_policy(path: Path, policy: AbstractPolicy, stages: Mapping[str, Any], made_by: Mapping[str, Any]) -> None:
+def save_policy(path: Path, policy: Stored, stages: Mapping[str, Any], made_by: Mapping[str, Any]) -> None:
     """`stages` are the `[control]` settings that the policy comes with; `made_by` says how it was trained."""
     kind = next(name for name, cls in KINDS.items() if type(policy) is cls)
     header = {"policy": kind, "design": policy.design(), "stages": stages, "made_by": made_by}
@@ -31,7 +35,25 @@ def save_policy(path: Path, policy: AbstractPolicy, stages: Mapping[str, Any], m
 
 
 def load_policy(path: Path) -> tuple[AbstractPolicy, dict[str, Any]]:
-    """The policy and its stages."""
+    """The boats' policy and its stages."""
+    policy, stages = _load(path)
+    if isinstance(policy, EvaderPolicy):
+        raise InputError(f"{path} steers targets, not boats: use it as targets.policy, with targets.behaviour=learned")
+    return policy, stages
+
+
+def load_evader(path: Path) -> EvaderPolicy:
+    """From a training folder, or from its weights file."""
+    file = path / POLICY_FILE if path.is_dir() else path
+    if not file.exists():
+        raise InputError(f"targets.policy: there is no {file}")
+    policy = _load(file)[0]
+    if not isinstance(policy, EvaderPolicy):
+        raise InputError(f"targets.policy: {path} steers boats, not targets. Train one with --method evader.")
+    return policy
+
+
+def _load(path: Path) -> tuple[Stored, dict[str, Any]]:
     header = read_header(path, "weights", FORMAT)
     try:
         cls, stages = KINDS[header["policy"]], dict(header["stages"])

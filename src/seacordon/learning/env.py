@@ -83,6 +83,7 @@ class Arena(AbstractArena):
     hold: int = eqx.field(static=True)  # control steps for each action
     stop_at_contact: bool = eqx.field(static=True)
     restarts: bool = eqx.field(static=True, default=True)
+    near_steps: Number | None = None  # a shorter limit, for episodes that start near
 
     def reset(self, seed: ArrayLike, lanes: Array) -> tuple[EnvState, Array]:
         state = self._begin(Stream.of_episodes(seed, lanes, "training"), jnp.zeros_like(lanes, int))
@@ -92,6 +93,9 @@ class Arena(AbstractArena):
         physics = self.task.physics
         active = state.scene.world.working(physics)
         command = command_of(self.actions, jnp.swapaxes(actions, 0, 1), look(self.task, state.scene))
+        eased, limit = self.task.layout.starts_near(state.scene.world.stream), physics.max_steps
+        if self.near_steps is not None:
+            limit = jnp.where(eased, jnp.minimum(self.near_steps, limit), limit)
 
         def control_step(carry: tuple[EnvState, Any, Array, Array], _: None) -> tuple[Any, None]:
             now, sums, terminated, truncated = carry
@@ -104,7 +108,7 @@ class Arena(AbstractArena):
                 replace(now, scene=scene, trim=trim, inputs=events.inputs, touched=touched),
                 {name: sums[name] + weight * terms[name] * active for name, weight in self.weights.items()},
                 over,
-                (scene.world.steps >= physics.max_steps) & ~over,
+                (scene.world.steps >= limit) & ~over,
             )
             return choose(terminated | truncated, carry, moved) if self.hold > 1 else moved, None
 
@@ -114,7 +118,7 @@ class Arena(AbstractArena):
             jax.lax.scan(control_step, start, length=self.hold) if self.hold > 1 else control_step(start, None)
         )
         world = state.scene.world
-        ringed, eased = all_ringed(world), self.task.layout.starts_near(world.stream)
+        ringed = all_ringed(world)
         fresh = restarted(state, terminated | truncated, self._begin) if self.restarts else state
         return fresh, Step(
             observation=self._observe(fresh),

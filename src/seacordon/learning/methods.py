@@ -89,7 +89,8 @@ class Method:
 
 def _ppo(scenario: Scenario, settings: PpoTraining) -> list[Course]:
     others = [with_stages(other, scenario.control) for other in scenarios_in(settings.mix)] if settings.mix else []
-    arenas = [arena_of(each, settings.env) for each in (scenario, *others)]
+    first = arena_of(scenario, settings.env)
+    arenas = [first, *(arena_of(other, settings.env, first.reward) for other in others)]
     learner = Ppo(settings.ppo, arenas[0].features, arenas[0].actions)
     arena = MixedArena.of(arenas) if others else arenas[0]
     return [Course("", arena, learner, settings.worlds, settings.rollout, sum(each.hold for each in arenas))]
@@ -132,6 +133,7 @@ PRINTED_MASAC = {
     "env.features": "positions-1",
     "env.reward": "stage-printed",
     "env.near_starts": 0.0,
+    "env.near_limit_s": 0.0,
     "sac.shared": False,
     "sac.discount": 0.99,
     "sac.trace": 0.0,
@@ -169,7 +171,8 @@ METHODS = {
             "env.actions": "gentle-thrust",
             "env.features": "steering-1",
             "env.reward": "stage",
-            "env.near_starts": 0.5,
+            "env.near_starts": 0.85,
+            "env.near_limit_s": 40.0,
         },
         steps=2_000_000,
         stages=Control(safety=False, compensator="none"),
