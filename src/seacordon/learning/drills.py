@@ -13,7 +13,7 @@ from seacordon.learning.drift import DriftArena
 from seacordon.learning.env import Arena
 from seacordon.learning.making import EnvSettings, arena_of
 from seacordon.scenario.fields import Real, Speed, Table
-from seacordon.scenario.schema import Assignment, Boats, Goal, Obstacles, Scenario, Targets
+from seacordon.scenario.schema import Assignment, Boats, Goal, Obstacles, OneTarget, Scenario, Targets
 from seacordon.scenario.task import as_arrays, build
 from seacordon.world.geometry import Number
 from seacordon.world.layout import Box, Layout, Sector
@@ -74,28 +74,27 @@ def _drift_drill(scenario: Scenario, settings: DrillSettings, like: Arena) -> Dr
 
 
 def _approach_drill(scenario: Scenario, env: EnvSettings) -> Arena:
-    """Six boats leave a crowded start through obstacles, reach two targets on any heading, and stay with them.
+    """Six boats leave a crowded start through obstacles, meet two targets and stay with them.
 
-    Each target bolts once, briefly, so that the boats learn to get out of its way.
+    The second may be as fast as an escaping intruder, so that the boats learn to get out of its way and to chase it.
     """
     reach, fastest = _scales(scenario)
     drill = _drill(
         scenario,
-        time_limit_s=150.0,
+        time_limit_s=130.0,
         area_m=8 * reach,
         asset=None,
         boats=_boats(scenario, 6, "annulus", (0.2 * reach, 1.2 * reach)),
         targets=Targets(
             count=2,
-            behaviour="escape-random",
-            trigger_m=0.9 * reach,
-            burst_m_s=2.4 * fastest,
-            escape_s=12.0,
+            behaviour="straight",
             speed_m_s=(0.4 * fastest, 1.3 * fastest),
             start="bearing",
-            range_m=(1.5 * reach, 5 * reach),
+            each=[OneTarget(), OneTarget(speed_m_s=(0.4 * fastest, 2.5 * fastest))],
+            range_m=(1.5 * reach, 8 * reach),
+            bearing_deg=(-30.0, 30.0),
             spacing_m=0.6 * reach,
-            heading_deg=(0.0, 360.0),
+            heading_deg=(110.0, 250.0),
         ),
         goal=Goal(kind="reach", max_range_m=reach, hold_s=15.0),
         obstacles=Obstacles(count=6, radius_m=(0.2 * reach, 0.6 * reach), clearance_m=0.3 * reach),
@@ -110,9 +109,10 @@ def _ring_drill(scenario: Scenario, settings: DrillSettings, env: EnvSettings) -
     drill = _drill(
         scenario,
         time_limit_s=90.0,
-        boats=_boats(scenario, max(LARGEST_TEAM, goal.min_boats), "near", (goal.max_range_m, 1.05 * reach)),
+        boats=_boats(scenario, max(LARGEST_TEAM, goal.min_boats), "near", (scenario.ring().max_range_m, 1.05 * reach)),
         targets=Targets(
             count=1,
+            length_m=scenario.targets.length_m,
             speed_m_s=(0.4 * fastest, 1.25 * fastest),
             start="fixed",
             positions_m=[(0.0, 4 * reach)],

@@ -17,12 +17,12 @@ AVOIDANCE = 0.2  # R_acollision and r_size, in R_L
 DISTANCE_WEIGHT, AVOIDANCE_WEIGHT, DISTRIBUTION_WEIGHT = 0.55, 0.78, 0.62  # Tables 2 and 4
 
 
-def progress(before: Array, after: Array, longest_step: Array | float) -> Array:
+def progress(before: Array, after: Array, longest_step: Array | float, most: float = 1.0) -> Array:
     """In place of Eq 31-33: the fall in the distance to go, as a share of a step at cruise speed.
 
     Losses count beyond -1. If they did not, a boat would gain by dropping back and catching up again.
     """
-    return jnp.clip((before - after) / longest_step, -4.0, 1.0)
+    return jnp.clip((before - after) / longest_step, -4.0, most)
 
 
 def imbalance(formation: Formation) -> Array:
@@ -75,7 +75,8 @@ class ApproachReward(AbstractReward):
         physics, (before, after) = transition.physics, _pictures(transition)
         waiting = WAITING * interception_radius(physics.goal)
         to_go = (jnp.abs(waypoint(picture).length() - waiting) for picture in (before, after))
-        closed = progress(next(to_go), next(to_go), physics.hull.cruise_speed * physics.step_s)
+        # A distant target's own approach counts too, so a cap of 1 would be reached at half thrust.
+        closed = progress(next(to_go), next(to_go), physics.hull.cruise_speed * physics.step_s, most=4.0)
         return {"distance": closed * after.target.known, **_common_terms(transition, after)}
 
 
