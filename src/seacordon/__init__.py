@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from seacordon.report.showing import page, save_figure
     from seacordon.studies.evaluate import evaluate, run
     from seacordon.studies.export import export
+    from seacordon.studies.fit_hull import fit_hull
+    from seacordon.studies.plan import plan
+    from seacordon.studies.seeds import train_seeds
     from seacordon.studies.train import train
     from seacordon.world.hull import Inputs
 
@@ -28,13 +31,16 @@ __all__ = [
     "adapters",
     "evaluate",
     "export",
+    "fit_hull",
     "load_log",
     "make",
     "page",
+    "plan",
     "reproduce",
     "run",
     "save_figure",
     "train",
+    "train_seeds",
 ]
 
 # Imported on first use, so that the command line starts without JAX.
@@ -43,13 +49,16 @@ _HOMES = {
     "Inputs": "world.hull",
     "evaluate": "studies.evaluate",
     "export": "studies.export",
+    "fit_hull": "studies.fit_hull",
     "load_log": "episodes.log",
     "make": "learning.making",
     "reproduce": "report.reproduce",
     "run": "studies.evaluate",
     "page": "report.showing",
     "save_figure": "report.showing",
+    "plan": "studies.plan",
     "train": "studies.train",
+    "train_seeds": "studies.seeds",
 }
 
 

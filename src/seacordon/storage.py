@@ -86,7 +86,7 @@ def _check_free(folder: Path, kind: str, resume: bool) -> None:
     except (OSError, ValueError, KeyError, TypeError):
         same_kind = False
     if not (resume and same_kind):
-        advice = "Add --resume to continue it, or choose" if same_kind and kind == "train" else "Choose"
+        advice = "Add --resume to continue it, or choose" if same_kind and kind.startswith("train") else "Choose"
         raise InputError(
             f"{folder} already holds other work ({', '.join(contents[:3])}). {advice} another --out folder."
         )

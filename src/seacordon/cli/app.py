@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from seacordon.cli import episodes, export, inspect, plan, reproduce, scenarios, training
+from seacordon.cli import episodes, export, fit_hull, inspect, plan, reproduce, scenarios, training
 from seacordon.errors import DivergedError, InputError
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ for command in (
     plan.plan,
     reproduce.reproduce,
     export.export,
+    fit_hull.fit_hull,
     scenarios.scenarios,
     inspect.inspect,
 ):

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from seacordon.cli.options import CONTROLLER_HELP, JsonOption, ScenarioArgument, SeedOption, SetOption
+from seacordon.cli.options import CONTROLLER_HELP, JsonOption, ScenarioArgument, SchedulerOption, SeedOption, SetOption
 
 FAILURES_SHOWN = 5
 
@@ -40,7 +40,7 @@ def run(
     from seacordon.storage import claim, write_atomic
     from seacordon.studies import evaluate as studies
 
-    with claim(out or _new_folder(scenario), "run") as folder:
+    with claim(out or new_folder(scenario), "run") as folder:
         for path in figure or ():
             figure_kind(path)
         played = studies.run(scenario, controller, seed=seed, episode=episode, overrides=overrides)
@@ -63,6 +63,7 @@ def evaluate(
     seed: SeedOption = 0,
     log: Annotated[Path | None, typer.Option(metavar="FILE.npz", help="Keep every row of every episode.")] = None,
     out: Annotated[Path | None, typer.Option(help="A new or empty folder for report.html and evaluation.json.")] = None,
+    scheduler: SchedulerOption = None,
     as_json: JsonOption = False,
     overrides: SetOption = None,
 ) -> None:
@@ -82,7 +83,14 @@ def evaluate(
         if log:
             check_new_file(log)
         result = studies.evaluate(
-            scenario, controller or ["learned"], episodes, seed, overrides=overrides, log=log is not None, progress=True
+            scenario,
+            controller or ["learned"],
+            episodes,
+            seed,
+            overrides=overrides,
+            log=log is not None,
+            scheduler=scheduler,
+            progress=True,
         )
         if log and result.log:
             save_log(log, result.log)
@@ -96,7 +104,7 @@ def evaluate(
     )
 
 
-def _new_folder(scenario: str) -> Path:
+def new_folder(scenario: str) -> Path:
     stem = re.sub(r"[^\w.-]", "_", Path(scenario).stem)
     return next(path for number in itertools.count(1) if not (path := Path("runs") / f"{stem}-{number:03}").exists())
 

@@ -53,4 +53,4 @@ def verdict(scenario: Scenario, tally: Tally, index: int) -> tuple[str, str]:
 def _shore(tally: Tally, target: int, index: int, ended_s: float) -> str:
     if tally.cramped_s is None or tally.cramped_s[target, index] < CRAMPED_SHARE * ended_s:
         return ""
-    return f" For {tally.cramped_s[target, index]:.0f} s the shore left no room for a ring round it."
+    return f" For {tally.cramped_s[target, index]:.0f} s the shore left little or no room for a ring round it."

@@ -71,12 +71,15 @@ def training_page(settings: Mapping[str, Any], metrics: Mapping[str, np.ndarray]
     return _render("training.html", settings=settings, facts=list(_training_facts(columns)), groups=groups)
 
 
-def study_page(title: str, lead: str, claims: Sequence[Claim], sections: Sequence[Section]) -> str:
+def study_page(
+    title: str, lead: str, claims: Sequence[Claim], sections: Sequence[Section], kicker: str = "Study"
+) -> str:
     """A paper's claims beside our measurements, then the evidence."""
     return _render(
         "study.html",
         title=title,
         lead=lead,
+        kicker=kicker,
         claims=claims,
         tally=Counter(claim.status for claim in claims),
         sections=[(section, [_block(block) for block in section.blocks]) for section in sections],

@@ -14,7 +14,11 @@ FIGURE_KINDS = ("gif", "pdf", "png", "svg")
 
 
 def page(result: Any) -> str:
-    """The result of `run`, `evaluate` or `train` as one HTML document. It plays no episode."""
+    """The result of `run`, `evaluate`, `train` or `plan` as one HTML document. It plays no episode."""
+    if hasattr(result, "fleet"):
+        from seacordon.report.planning import plan_page
+
+        return plan_page(result)
     if hasattr(result, "summary"):
         return evaluation_page(result.summary, times={name: own["time_s"] for name, own in result.measures.items()})
     return training_page(result.settings, result.metrics) if hasattr(result, "metrics") else run_page(result.log)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 from collections.abc import Iterator
+from contextvars import ContextVar
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -26,13 +27,13 @@ if TYPE_CHECKING:
 
 TRIAL_STARTS = 2048
 LEAST_AFLOAT = 0.01  # of a region, so that drawing again until a start is afloat always ends
-_lent: dict[str, Site] = {}
+_lent: ContextVar[Site | None] = ContextVar("site", default=None)
 
 
 def site_of(s: Scenario) -> Site:
     """The place's files as read. Reading them again costs nothing until one of them changes."""
     assert s.place is not None
-    if (site := _lent.get(s.place.model_dump_json())) is not None:
+    if (site := _lent.get()) is not None:
         return site
     require("geo", "a scenario with a [place]", "shapely", "pyproj", "pandas", "xarray")
     from seacordon.scenario.site import read_site
@@ -41,14 +42,13 @@ def site_of(s: Scenario) -> Site:
 
 
 @contextlib.contextmanager
-def lent(s: Scenario, site: Site | None) -> Iterator[None]:
+def lent(site: Site | None) -> Iterator[None]:
     """Use a site that was read on another machine, which has the files."""
-    key = "" if s.place is None else s.place.model_dump_json()
-    _lent.update({key: site} if site else {})
+    token = _lent.set(site)
     try:
         yield
     finally:
-        _lent.pop(key, None)
+        _lent.reset(token)
 
 
 def at_place(task: Task, s: Scenario) -> Task:

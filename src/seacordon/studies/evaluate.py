@@ -18,6 +18,7 @@ from seacordon.progress import progress_bar
 from seacordon.scenario.controllers import Choice, assemble, name_of
 from seacordon.scenario.load import Loaded, Overrides, Source, load
 from seacordon.studies import tables
+from seacordon.studies.workers import Scheduler, workers_at
 from seacordon.world.noise import checked_seed
 
 MOST_EPISODES = 1_000_000
@@ -103,6 +104,7 @@ def evaluate(
     *,
     overrides: Overrides = None,
     log: bool = False,
+    scheduler: Scheduler = None,
     progress: bool = False,
 ) -> Evaluation:
     """Play the same episodes with each controller. Those after the first are also compared with it, pair by pair."""
@@ -117,12 +119,13 @@ def evaluate(
 
     measured: dict[str, metrics.Measures] = {}
     found, kept = {}, None
-    with progress_bar("playing", episodes * len(choices), progress) as update:
+    with workers_at(scheduler) as workers, progress_bar("playing", episodes * len(choices), progress) as update:
         for number, (name, (task, chain)) in enumerate(assembled.items()):
-            batches = []
-            for batch in play(task, chain, seed, range(episodes), record=log):
+            batches, done = [], number * episodes
+            for batch in workers.play(task, chain, seed, episodes, log):
                 batches.append(batch)
-                update(number * episodes + int(batch.episodes[-1]) + 1, name)
+                update(done := done + len(batch.episodes), name)
+            batches.sort(key=lambda batch: batch.episodes[0])
             tally = joined([batch.tally for batch in batches])
             measured[name] = metrics.measures(loaded.settings, tally, chain.helm.safety is not None)
             found[name] = {**metrics.summary(measured[name]), "failures": _failures(loaded, name, seed, tally)}

@@ -63,17 +63,51 @@ def train(
 
     Overrides whose keys start with `train.` set the learner; the others set the scenario.
     """
+    loaded, changes = checked_request(scenario, method, steps, overrides, tensorboard)
+    return train_loaded(
+        loaded,
+        changes,
+        method,
+        out=out,
+        steps=steps,
+        seed=seed,
+        resume=resume,
+        progress=progress,
+        tensorboard=tensorboard,
+    )
+
+
+def checked_request(
+    scenario: Source, method: str, steps: int | None, overrides: Overrides, tensorboard: bool
+) -> tuple[Loaded, dict[str, Any]]:
+    """The scenario as read from its files, and all the overrides."""
     if method not in METHODS:
         raise unknown("method", method, METHODS)
     if steps is not None and (isinstance(steps, bool) or not isinstance(steps, int) or steps < 1):
         raise InputError(f"steps must be a whole number above 0, not {steps!r}")
     if tensorboard:
         require("tensorboard", "writing TensorBoard events", "tensorboardX")
-    changes, chosen, folder = parse_overrides(overrides), METHODS[method], Path(out)
+    changes = parse_overrides(overrides)
     parts = own_parts(changes)
     changes |= {key: part.name for key, part in parts.items()}
-    own = {key.removeprefix("train."): value for key, value in changes.items() if key.startswith("train.")}
     loaded = load(scenario, {key: value for key, value in changes.items() if not key.startswith("train.")} | parts)
+    return loaded, changes
+
+
+def train_loaded(
+    loaded: Loaded,
+    changes: dict[str, Any],
+    method: str,
+    *,
+    out: str | os.PathLike[str],
+    steps: int | None,
+    seed: int,
+    resume: bool,
+    progress: bool,
+    tensorboard: bool,
+) -> Training:
+    chosen, folder = METHODS[method], Path(out)
+    own = {key.removeprefix("train."): value for key, value in changes.items() if key.startswith("train.")}
     staged, seed = with_stages(loaded.settings, chosen.stages), checked_seed(seed)
 
     with claim(folder, "train", resume=resume):

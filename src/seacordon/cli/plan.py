@@ -1,0 +1,93 @@
+"""The `plan` command."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from seacordon.cli.options import (
+    CONTROLLER_HELP,
+    JsonOption,
+    ScenarioArgument,
+    SchedulerOption,
+    SeedOption,
+    SetOption,
+)
+
+_MARKS = {"meets": "+", "fails": " ", "unsettled": "?"}
+
+
+def plan(
+    scenario: ScenarioArgument,
+    boats: Annotated[str, typer.Option(metavar="3..12", help="The fleet sizes to try.", show_default=False)],
+    vary: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=A,B,C", help="Values of any setting to cover. Repeatable.")
+    ] = None,
+    goal: Annotated[float, typer.Option(help="The share of episodes that must succeed.")] = 0.95,
+    controller: Annotated[str, typer.Option(help=CONTROLLER_HELP)] = "learned",
+    seed: SeedOption = 0,
+    episodes: Annotated[
+        int | None, typer.Option(help="The most for one case.", show_default="2048, or more for a high goal")
+    ] = None,
+    scheduler: SchedulerOption = None,
+    out: Annotated[
+        Path | None, typer.Option(help="A folder for report.html and plan.json. The same command resumes in it.")
+    ] = None,
+    as_json: JsonOption = False,
+    overrides: SetOption = None,
+) -> None:
+    """Find the smallest fleet that meets a goal in every case.
+
+    \b
+    Examples:
+      seacordon plan guard-6v2 --boats 3..12 --vary targets.speed_m_s=1,1.5,2
+      seacordon plan harbour.toml --boats 4..10 --vary targets.count=1,2 --goal 0.99 --out runs/harbour
+    """
+    from seacordon.storage import write_atomic
+    from seacordon.studies import plan as studies
+
+    try:
+        result = studies.plan(
+            *(scenario, boats, vary, goal, controller, seed),
+            episodes=episodes,
+            overrides=overrides,
+            scheduler=scheduler,
+            out=out,
+            progress=True,
+        )
+    except KeyboardInterrupt:
+        if out:
+            print(f"Stopped. Finished cases are in {out}; repeat the command to continue.", file=sys.stderr)
+        raise
+    if out:
+        from seacordon.report.planning import failure_replays, plan_page
+
+        write_atomic(out / "report.html", plan_page(result, failure_replays(result)))
+    print(
+        result.to_json()
+        if as_json
+        else _as_text(result.summary) + (f"\n\nReport: {out / 'report.html'}" if out else "")
+    )
+
+
+def _as_text(summary: dict[str, Any]) -> str:
+    from seacordon.studies.plan import described
+
+    def cell(case: dict[str, Any]) -> str:
+        return f"{int(100 * case['success']['value']):4}{_MARKS[case['status']]}" if case["success"] else "   - "
+
+    conditions = summary["conditions"]
+    names = [described(condition["settings"]) or "success" for condition in conditions]
+    width = max(map(len, [*names, "boats"]))
+    lines = [summary["answer"], *summary["reasons"], ""]
+    lines.append(f"{'boats':{width}} {''.join(f'{fleet:4} ' for fleet in summary['boats'])} fewest")
+    for row, (name, condition) in enumerate(zip(names, conditions, strict=True)):
+        cells = "".join(map(cell, summary["cases"][row :: len(conditions)]))
+        lines.append(f"{name:{width}} {cells} {condition['fleet'] or 'none':>6}")
+    lines.append("Success in percent: + meets the goal, ? is unsettled, - cannot sail.")
+    if summary.get("stations"):
+        from seacordon.report.planning import station_advice
+
+        lines += ["", *station_advice(summary["stations"])]
+    return "\n".join([*lines, "", "This assumes:", *(f"- {line}" for line in summary["assumptions"])])

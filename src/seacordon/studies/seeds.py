@@ -1,0 +1,72 @@
+"""Training the same thing from several seeds, here or on other machines."""
+
+import os
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from seacordon.learning import folder as files
+from seacordon.scenario.load import Loaded, Overrides, Source
+from seacordon.scenario.placing import lent, site_of
+from seacordon.storage import claim, write_atomic
+from seacordon.studies.ranges import whole_numbers
+from seacordon.studies.train import Training, checked_request, train_loaded
+from seacordon.studies.workers import Scheduler, workers_at
+
+if TYPE_CHECKING:
+    from seacordon.scenario.site import Site
+
+
+def train_seeds(
+    scenario: Source,
+    method: str = "ppo",
+    *,
+    seeds: str | Iterable[int],
+    out: str | os.PathLike[str],
+    steps: int | None = None,
+    resume: bool = False,
+    overrides: Overrides = None,
+    scheduler: Scheduler = None,
+    progress: bool = False,
+    tensorboard: bool = False,
+) -> list[Training]:
+    """A training folder for each seed, named `seed-0` and so on, in `out`. With a scheduler, each seed is one job."""
+    loaded, changes = checked_request(scenario, method, steps, overrides, tensorboard)
+    folders = {seed: Path(out) / f"seed-{seed}" for seed in whole_numbers("seeds", seeds, 0, 2**32 - 1)}
+    options: dict[str, Any] = {"steps": steps, "resume": resume, "tensorboard": tensorboard}
+    with claim(Path(out), "train seeds", resume=resume), workers_at(scheduler) as workers:
+        if scheduler is None:
+            return [
+                train_loaded(loaded, changes, method, out=folder, seed=seed, progress=progress, **options)
+                for seed, folder in folders.items()
+            ]
+        request = workers.share((loaded, changes, method, options, loaded.settings.place and site_of(loaded.settings)))
+        jobs = [(request, seed, workers.share(_contents(folder))) for seed, folder in folders.items()]
+        for number, contents in workers.map(_train_remotely, jobs):
+            with claim(folder := folders[jobs[number][1]], "train", resume=True):
+                _write(folder, contents)
+    return [
+        Training(folder, files.read_settings(folder) or {}, files.read_metrics(folder)) for folder in folders.values()
+    ]
+
+
+def _train_remotely(
+    request: "tuple[Loaded, dict[str, Any], str, dict[str, Any], Site | None]", seed: int, earlier: dict[str, bytes]
+) -> dict[str, bytes]:
+    loaded, changes, method, options, site = request
+    with tempfile.TemporaryDirectory() as temporary, lent(site):
+        (folder := Path(temporary) / f"seed-{seed}").mkdir()
+        _write(folder, earlier)
+        train_loaded(loaded, changes, method, out=folder, seed=seed, progress=False, **options)
+        return _contents(folder)
+
+
+def _contents(folder: Path) -> dict[str, bytes]:
+    return {path.name: path.read_bytes() for path in folder.glob("[!.]*") if path.is_file()}
+
+
+def _write(folder: Path, contents: dict[str, bytes]) -> None:
+    """The checkpoint goes last, as when training writes it."""
+    for name in sorted(contents, key=lambda name: name == files.CHECKPOINT_FILE):
+        write_atomic(folder / Path(name).name, contents[name])

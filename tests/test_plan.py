@@ -1,0 +1,179 @@
+"""The planner: its statistics on known rates, and its answer against `evaluate`."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import jax
+import numpy as np
+import pytest
+
+import seacordon
+from seacordon import InputError
+from seacordon.episodes.play import play
+from seacordon.scenario.controllers import assemble
+from seacordon.scenario.load import load
+from seacordon.studies import sweep
+from seacordon.studies.deciding import Decision, Rule
+from seacordon.world.noise import Stream
+
+QUESTION = {"boats": "2,3,6", "vary": ["targets.speed_m_s=1,2.2"], "goal": 0.8, "controller": "slots"}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("plan")
+
+
+@pytest.fixture(scope="module")
+def planned(folder):
+    return seacordon.plan("guard-6v2", **QUESTION, out=folder)
+
+
+def decided(rates, rng, goal=0.95):
+    """Cases that succeed at known rates, `[fleet][condition]`."""
+    rates = np.array(rates)
+    decision = Decision(Rule.of(goal, rates.size, None), np.arange(rates.size).reshape(rates.shape).tolist())
+    flags = rng.random((rates.size, decision.rule.looks[-1])) < rates.reshape(-1, 1)
+    decision.settle(lambda wanted: {case: flags[case, :episodes] for case, episodes in wanted.items()})
+    return decision
+
+
+def test_intervals_hold_together_under_the_stopping_and_no_fleet_below_the_goal_is_chosen():
+    rng, rates = np.random.default_rng(0), np.full((6, 2), 0.949)
+    decisions = [decided(rates, rng) for _ in range(200)]
+    missed = [any(not f.success["low"] <= 0.949 <= f.success["high"] for f in d.findings.values()) for d in decisions]
+    assert np.mean(missed) <= 0.05
+    assert all(decision.smallest([0, 1]) is None for decision in decisions)
+
+
+def test_episodes_go_where_the_answer_is_in_doubt():
+    decision = decided([[0.2, 0.1], [1.0, 0.5], [1.0, 0.985], [0.96, 0.96]], np.random.default_rng(0))
+    assert [decision.smallest(question) for question in ([0, 1], [0], [1])] == [2, 1, 2]
+    episodes = [decision.findings[case].episodes for case in range(8)]
+    assert episodes[:2] + episodes[6:] == [64] * 4 and episodes[5] == max(episodes) > 64
+
+
+def test_absent_boats_change_nothing():
+    task, controller = assemble(load("guard-6v2", {"boats.count": 4, "boats.lost": 1}).settings, "slots")
+    start = jax.jit(lambda task: task.layout.start(task.physics, Stream.of_episodes(0, np.arange(32), "evaluation")))
+    real, longer = start(task), start(sweep.padded(task, 6))
+    assert np.array_equal(real.boats.position.x, longer.boats.position.x[:4])
+    assert np.array_equal(real.fails_at, longer.fails_at[:4])
+    assert np.array_equal(real.obstacles.position.x, longer.obstacles.position.x)
+    rows = next(play(sweep.padded(task, 6), controller, 0, range(32), record=True)).rows
+    assert not rows["boat_active"][:, 4:].any() and not rows["contact"][:, 4:].any()
+    assert np.all(rows["assignment"][:, 4:] == -1)
+
+
+def test_the_fleet_meets_the_goal_on_fresh_seeds(planned):
+    assert planned.fleet == 6
+    assert [case["status"] for case in planned.cases[:2]] == ["impossible"] * 2
+    for case in planned.cases[-2:]:
+        again = seacordon.evaluate("guard-6v2", "slots", 128, seed=99, overrides=case["settings"]).controllers["slots"]
+        assert case["status"] == "meets" and again["success"]["value"] >= 0.8
+
+
+def test_when_no_fleet_does_it_says_why():
+    result = seacordon.plan("guard-6v2", "5..6", {"targets.speed_m_s": [8]}, controller="slots")
+    assert result.fleet is None and json.loads(result.to_json())["fleet"] is None
+    assert "no speed in hand" in result["reasons"][0] and all(case["episodes"] == 64 for case in result.cases)
+
+
+def test_the_page_has_the_map_the_approaches_the_stations_and_the_assumptions(planned):
+    page = seacordon.page(planned)
+    assert all(words in page for words in ("6 boats are the fewest", "Approaches", "Stations", "What this assumes"))
+    answer, fewer = planned["approaches"]
+    assert sum(sector["intruders"] for sector in fewer["sectors"]) == 2 * 512
+    through = [sum(s["through"]["value"] * s["intruders"] for s in case["sectors"]) for case in (answer, fewer)]
+    assert through[0] < through[1]
+    assert sum(station["boats"] for station in planned["stations"]["best"]) == 6
+
+
+def test_an_interrupted_plan_plays_only_what_is_missing(planned, folder, tmp_path, monkeypatch):
+    shutil.copytree(folder, copy := tmp_path / "copy")
+    (copy / "cases" / f"{planned.hardest[1].fingerprint}.npy").unlink()
+    sizes, real = [], sweep.play
+    monkeypatch.setattr(sweep, "play", lambda task, *rest: sizes.append(task.layout.boats.present) or real(task, *rest))
+    assert seacordon.plan("guard-6v2", **QUESTION, out=copy).summary == planned.summary
+    assert set(sizes) == {3}
+    with pytest.raises(InputError, match="another question"):
+        seacordon.plan("guard-6v2", **QUESTION, seed=1, out=copy)
+
+
+@pytest.mark.parametrize(
+    ("changes", "complaint"),
+    [
+        ({"boats": "12..3"}, "written like 3..12"),
+        ({"boats": "1..2"}, "too few boats"),
+        ({"goal": 95}, "share of episodes"),
+        ({"episodes": 10}, "cannot show a goal"),
+        ({"vary": ["targets.speed=1,2"]}, "Did you mean 'targets.speed_m_s'"),
+        ({"vary": ["targets.speed_m_s"]}, "KEY=A,B,C"),
+        ({"vary": ["boats.count=3,4"]}, "--boats sets it"),
+        ({"overrides": ["targets.speed_m_s=1"]}, "by --set and --vary"),
+    ],
+)
+def test_a_bad_question_is_refused_and_leaves_no_folder(changes, complaint, tmp_path):
+    with pytest.raises(InputError, match=complaint):
+        seacordon.plan("guard-6v2", **QUESTION | changes, out=tmp_path / "plan")
+    assert not (tmp_path / "plan").exists()
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """A scheduler and two worker processes, on loopback only, in a folder of their own."""
+    distributed = pytest.importorskip("distributed", reason="needs the cluster extra")
+    home, processes = tmp_path_factory.mktemp("cluster"), []
+
+    def start(*arguments):
+        command = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1", "--no-dashboard"]
+        command += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", "scheduler.json"]
+        processes.append(subprocess.Popen(command, cwd=home, stderr=subprocess.DEVNULL))
+
+    try:
+        start("scheduler", "--port", "0")
+        for _ in range(2):
+            start("worker", "--nthreads", "1", "--no-nanny", "--local-directory", ".")
+        with distributed.Client(scheduler_file=home / "scheduler.json", set_as_default=False, timeout=120) as client:
+            client.wait_for_workers(2, timeout=120)
+            yield client, processes[1:]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_a_scheduler_gives_the_local_answer_though_a_worker_is_killed(planned, cluster, monkeypatch):
+    client, workers = cluster
+    keep, kept = sweep.Sweep._keep, []
+
+    def kill_after_the_first_result(self, case):
+        if not kept:
+            assert any(client.processing().values())
+            workers[0].kill()
+        kept.append(case)
+        keep(self, case)
+
+    monkeypatch.setattr(sweep.Sweep, "_keep", kill_after_the_first_result)
+    remote = seacordon.plan("guard-6v2", **QUESTION, scheduler=client.scheduler.address)
+    assert workers[0].wait() != 0
+    assert remote.summary == {key: planned[key] for key in remote.summary}
+
+
+def test_evaluating_through_a_scheduler_changes_no_number(cluster):
+    here, there = (seacordon.evaluate("guard-6v2", "slots", 300, scheduler=where) for where in (None, cluster[0]))
+    assert there.summary == here.summary
+
+
+def test_seeds_train_on_a_worker_and_come_back_as_controllers(cluster, tmp_path):
+    options = {"seeds": "0..1", "out": tmp_path / "seeds", "scheduler": cluster[0]}
+    first = seacordon.train_seeds("encircle-6v2", steps=10_000, **options)
+    assert [done.settings["seed"] for done in first] == [0, 1]
+    assert len({(done.folder / "policy.safetensors").read_bytes()[-4000:] for done in first}) == 2
+    with pytest.raises(InputError, match="--resume"):
+        seacordon.train_seeds("encircle-6v2", steps=10_000, **options)
+    longer = seacordon.train_seeds("encircle-6v2", steps=40_000, resume=True, **options | {"seeds": [1]})
+    assert longer[0].metrics["steps"][-1] >= 40_000 > first[1].metrics["steps"][-1]
+    assemble(load("encircle-6v2").settings, longer[0])
