@@ -34,9 +34,7 @@ def inspect(
     """Say what a track, chart or forecast file holds, and draw it."""
     from seacordon.studies.inspect import Probe, survey
 
-    columns = {role.strip().lower(): title for role, _, title in (text.partition("=") for text in column or [])}
-    if not all(columns.values()):
-        raise InputError("--column takes ROLE=TITLE, like id=Unit.")
+    columns = column_titles(column)
     with survey(file, None if at is None else Probe.parse(at), dates.value if dates else None, columns) as found:
         if out:
             from seacordon.report.survey import survey_page
@@ -50,6 +48,13 @@ def inspect(
         _print_summary(found.summary, found.document)
     if out:
         typer.echo(f"Drawn in {out / 'report.html'}", err=json)
+
+
+def column_titles(options: list[str] | None) -> dict[str, str]:
+    columns = {role.strip().lower(): title for role, _, title in (text.partition("=") for text in options or [])}
+    if not all(columns.values()):
+        raise InputError("--column takes ROLE=TITLE, like time=Clock.")
+    return columns
 
 
 def _print_summary(summary: list[str], document: dict[str, Any]) -> None:

@@ -1,0 +1,209 @@
+"""A boat's own log of time, position, heading and commands."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from seacordon.errors import InputError, require
+from seacordon.formats.columns import Roles, check_read, find_header, read_cells
+from seacordon.formats.files import format_of, naming
+from seacordon.formats.table import TRACK_TITLES, read_degrees
+from seacordon.formats.times import DateOrder, from_unix, parse_times
+
+LARGEST_MB, MOST_ROWS = 100, 200_000
+
+
+def _shaft_titles(*sides: str) -> str:
+    forms = ("{}", "{}rpm", "{}rads", "{}throttle", "{}cmd", "{}command", "n{}", "n{}rads", "rpm{}", "throttle{}")
+    return " ".join(form.format(side) for side in sides for form in forms)
+
+
+_ROLES = Roles(
+    {
+        **{role: TRACK_TITLES[role] for role in ("date", "lon", "lat")},
+        "time": f"times {TRACK_TITLES['time']} seconds elapsed",
+        "x": "east eastm easting eastingm x xm posx",
+        "y": "north northm northing northingm y ym posy",
+        "heading": "heading headingrad hdg yaw yawrad psi psirad",
+        "thrust": "thrust thrustn force forcen taux",
+        "moment": "moment momentnm yawmoment yawmomentnm torque torquenm taun",
+        "port": _shaft_titles("port", "left"),
+        "starboard": _shaft_titles("starboard", "stbd", "right"),
+        "boat": "boat boatid number",
+        "kind": "kind",
+    },
+    tuple(
+        {"time", "heading", *position, *commands}
+        for position, commands in product((("x", "y"), ("lon", "lat")), (("thrust", "moment"), ("port", "starboard")))
+    ),
+    (),
+    "A boat's log is UTF-8 text with the titles time_s, x_m and y_m (or lon and lat), heading, "
+    "and thrust_n and moment_n_m (or port and starboard).",
+)
+_METRES = {"m": 1.0, "metres": 1.0, "meters": 1.0, "km": 1e3, "cm": 1e-2, "mm": 1e-3, "ft": 0.3048}
+_UNITS = {
+    "time": {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0},
+    "x": _METRES,
+    "y": _METRES,
+    "thrust": {"n": 1.0, "kn": 1e3},
+    "moment": {"nm": 1.0, "knm": 1e3},
+}
+
+
+@dataclass(frozen=True)
+class SeaTrial:
+    """Rows in order of time. A row's commands hold until the next; a position or heading that it lacks is NaN."""
+
+    time: np.ndarray  # from the first row, s
+    pose: np.ndarray  # [row, 3]: east and north of the first fix [m], and the unwrapped heading [rad]
+    commands: np.ndarray  # [row, 2]: thrust [N] and moment [N m], or the port and starboard shafts' speeds
+    shafts: bool
+    notes: tuple[str, ...]
+
+
+def read_sea_trial(
+    path: Path, columns: Mapping[str, str] | None = None, boat: str | None = None, dates: DateOrder | None = None
+) -> SeaTrial:
+    """`columns` names those whose titles are not recognised, and `boat` picks one from a log of several."""
+    if (kind := format_of(path)) != "table":
+        raise InputError(f"{path} is {kind}, which holds no commands. {_ROLES.usual}")
+    with naming(path):
+        if path.stat().st_size > LARGEST_MB * 1e6:
+            raise InputError(f"a boat's log may have {LARGEST_MB} MB at most. Cut it to the manoeuvres.")
+        header = find_header(path, columns or {}, _ROLES)
+        cells = _of_one_boat(read_cells(path, header, _ROLES), boat)
+        if len(cells["time"]) > MOST_ROWS:
+            raise InputError(f"a boat's log may have {MOST_ROWS:,} rows at most. Cut it to the manoeuvres.")
+        if header.separator == ";":  # as spreadsheets save where the decimal mark is a comma
+            pointless = [role for role, text in cells.items() if not text.str.contains(".", regex=False).any()]
+            cells |= {role: cells[role].str.replace(",", ".") for role in pointless}
+        titles = {role: header.titles[index] for role, index in header.columns.items()}
+        return _trial(cells, titles, dates)
+
+
+def _of_one_boat(cells: dict[str, pd.Series], boat: str | None) -> dict[str, pd.Series]:
+    table = pd.DataFrame(cells)
+    if "kind" in table:
+        table = table[table["kind"].str.strip().str.lower() != "target"]
+    names = table["boat"].str.strip() if "boat" in table else pd.Series("1", table.index)
+    known = list(names.dropna().unique())
+    if (boat is None and len(known) > 1) or (boat is not None and boat not in known):
+        raise InputError(f"the log has the boats {', '.join(known[:12])}. Choose one with --boat.")
+    return dict((table if boat is None else table[names == boat]).items())  # type: ignore[arg-type]
+
+
+def _trial(cells: dict[str, pd.Series], titles: dict[str, str], dates: DateOrder | None) -> SeaTrial:
+    position = ("x", "y") if {"x", "y"} <= cells.keys() else ("lon", "lat")
+    commands = ("thrust", "moment") if {"thrust", "moment"} <= cells.keys() else ("port", "starboard")
+    roles = ("time", *position, "heading", *commands)
+    notes = ["Columns: " + ", ".join(f"{role} from {titles[role]!r}" for role in roles) + "."]
+    rows = pd.DataFrame({"time": _seconds(cells, titles["time"], dates)})
+    for role in roles[1:]:
+        in_degrees = role in ("lon", "lat")
+        rows[role] = read_degrees(cells[role]) if in_degrees else _numbers(cells[role]) * _scale(role, titles[role])
+    for role in roles:
+        notes += check_read(
+            cells[role], rows[role], titles[role], "seconds, or a time" if role == "time" else "numbers"
+        )
+        if rows[role].count() < 2:
+            raise InputError(f"there are under two values beneath {titles[role]!r}.")
+
+    rows = rows.dropna(subset="time").drop_duplicates().sort_values("time")
+    if (repeated := rows["time"].duplicated()).any():
+        raise InputError(
+            f"data row {repeated.idxmax() + 1} has the time of another row, with other values. "
+            "Were the times rounded, or two runs joined?"
+        )
+    rows[list(commands)] = rows[list(commands)].ffill().bfill()
+    time, place = rows["time"].to_numpy() - rows["time"].iloc[0], rows[list(position)].to_numpy()
+    place = _from_first_fix(place, in_degrees=position == ("lon", "lat"))
+    heading, note = _heading(time, place, rows["heading"].to_numpy(), titles["heading"])
+    pose = np.column_stack([place, heading])
+    return SeaTrial(time, pose, rows[list(commands)].to_numpy(), commands[0] == "port", (*notes, note))
+
+
+def _numbers(cells: pd.Series) -> pd.Series:
+    """With a decimal point or a decimal comma, whichever the column shows; NaN where there is no finite number."""
+    text = cells.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-").str.replace(r"[\s'°]", "", regex=True)
+    commas = text[text.str.contains(",", na=False)]
+    if not commas.str.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?").all():
+        text = text.where(~text.index.isin(commas.index), text.str.replace(".", "").str.replace(",", "."))
+    elif len(commas) and not text.str.contains(".", regex=False).any():
+        raise InputError(f"the comma in {commas.iloc[0]!r} could mark thousands or decimals. Use a decimal point.")
+    values = pd.to_numeric(text.str.replace(",", ""), errors="coerce").astype(float)
+    return values.where(np.isfinite(values))
+
+
+def _scale(role: str, title: str) -> float:
+    """To SI, from a unit in brackets or at the end of the title."""
+    units, bracketed = _UNITS.get(role, {}), re.search(r"[(\[](.*)[)\]]", title)
+    unit = re.sub(r"[^a-z%]", "", (bracketed[1] if bracketed else re.split(r"[_\s]", title)[-1]).lower())
+    if bracketed and units and unit not in units:
+        raise InputError(f"the unit of {title!r} is not one of {', '.join(units)}.")
+    return units.get(unit, 1.0)
+
+
+def _seconds(cells: dict[str, pd.Series], title: str, dates: DateOrder | None) -> pd.Series:
+    text = cells["time"].str.strip()
+    if not text.str.contains(":", na=False).any():
+        numbers = _numbers(text)
+        if np.isnat(moments := from_unix(numbers.to_numpy())).all():
+            return numbers * _scale("time", title)
+    elif not text.str.match(r"\d\d?:\d\d", na=False).any():
+        moments = parse_times(text, dates)
+    elif "date" in cells:
+        moments = parse_times(cells["date"].str.strip() + " " + text, dates)
+    else:
+        clock = pd.to_timedelta(text.str.replace(",", "."), errors="coerce").dt.total_seconds()
+        return clock + 86400 * (clock.ffill().diff() < -43200).cumsum()  # past midnight
+    return pd.Series((moments - np.datetime64(0, "ms")) / np.timedelta64(1, "s"), text.index)
+
+
+def _from_first_fix(place: np.ndarray, *, in_degrees: bool) -> np.ndarray:
+    fixed = np.isfinite(place).all(axis=1)
+    if in_degrees:
+        fixed &= place.any(axis=1) & (np.abs(place[:, 1]) <= 90)  # a receiver without a fix gives 0, 0 or 181, 91
+    if fixed.sum() < 2:
+        raise InputError("under two rows have a position.")
+    metres = np.full(place.shape, np.nan)
+    if in_degrees:
+        require("geo", "reading longitudes and latitudes", "pyproj")
+        from seacordon.formats.geodesy import LocalFrame
+
+        metres[fixed] = LocalFrame(*place[fixed][0]).to_metres(*place[fixed].T)
+    else:
+        metres[fixed] = place[fixed] - place[fixed][0]
+    return metres
+
+
+def filled(time: np.ndarray, values: np.ndarray, at: np.ndarray) -> np.ndarray:
+    """A column interpolated between the rows that have it."""
+    known = np.isfinite(values)
+    return np.interp(at, time[known], values[known])
+
+
+def _heading(time: np.ndarray, place: np.ndarray, values: np.ndarray, title: str) -> tuple[np.ndarray, str]:
+    """Loggers differ in unit and zero, so take the convention under which the bow points the way that the boat goes."""
+    east, north = (filled(time, axis, time + 1) - filled(time, axis, time - 1) for axis in place.T)
+    known = np.isfinite(values)
+    stated = [unit for unit in ("degrees", "radians") if unit[:3] in title.lower()]
+    units = stated or (["degrees"] if np.nanmax(np.abs(values)) < 1e-9 else ["degrees", "radians"])
+    readings = {}
+    for unit in units:
+        angle = np.radians(values) if unit == "degrees" else values
+        readings |= {f"{unit} clockwise from north": np.pi / 2 - angle, f"{unit} anticlockwise from east": angle}
+    ahead = {name: (east * np.cos(angle) + north * np.sin(angle))[known].sum() for name, angle in readings.items()}
+    best = max(ahead, key=lambda name: ahead[name])
+    if ahead[best] <= 0.3 * np.hypot(east, north)[known].sum():
+        raise InputError(
+            f"the boat does not go where {title!r} points, whether that is a compass heading or an angle from east. "
+            "The log needs the boat under way, well above the noise of its positions."
+        )
+    heading = np.full(len(time), np.nan)
+    heading[known] = np.unwrap(readings[best][known])
+    return heading, f"Headings are read as {best}, which agrees best with the track."
