@@ -5,11 +5,23 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box
 
+from seacordon.control.policy import Actions
 from seacordon.errors import InputError, unknown
+from seacordon.learning.env import Env
+from seacordon.learning.making import make
+from seacordon.scenario.load import Overrides, Source, load
+from seacordon.scenario.schema import Scenario
 from seacordon.world.noise import checked_seed
 
 METADATA = {"render_modes": ["rgb_array"], "render_fps": 25}
 _LARGEST = np.finfo(np.float32).max
+
+
+def opened(
+    scenario: Source, worlds: int, actions: Actions, overrides: Overrides = None, **options: Any
+) -> tuple[Env, Scenario]:
+    loaded = load(scenario, overrides)
+    return make(loaded, worlds, actions, **options), loaded.settings
 
 
 def unbounded(size: int) -> Box:

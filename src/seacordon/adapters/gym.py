@@ -13,7 +13,6 @@ from seacordon.adapters.one_world import OneWorld
 from seacordon.adapters.truth import Truth
 from seacordon.control.policy import Actions
 from seacordon.errors import InputError
-from seacordon.learning.making import make
 from seacordon.scenario.load import Source
 
 ID = "seacordon/Team-v0"
@@ -32,8 +31,9 @@ class TeamEnv(gymnasium.Env):
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
-        env = make(scenario, 1, actions, **options)
-        self.render_mode, self.boats, self._world = common.checked_mode(render_mode), env.boats, OneWorld(env)
+        self._world = OneWorld(*common.opened(scenario, 1, actions, **options))
+        env = self._world.env
+        self.render_mode, self.boats = common.checked_mode(render_mode), env.boats
         self.observation_space = common.unbounded(env.boats * env.features)
         self.action_space = common.action_box(env.boats * 2)
         self.state_space = common.unbounded(Truth.size(env.arena.task))
@@ -69,7 +69,8 @@ class TeamVectorEnv(VectorEnv):
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
-        env = self._env = make(scenario, num_envs, actions, **options)
+        env, self._scenario = common.opened(scenario, num_envs, actions, **options)
+        self._env = env
         self.render_mode, self.boats, self.num_envs = common.checked_mode(render_mode), env.boats, num_envs
         self.single_observation_space = common.unbounded(env.boats * env.features)
         self.single_action_space = common.action_box(env.boats * 2)
@@ -109,7 +110,7 @@ class TeamVectorEnv(VectorEnv):
         if not self.render_mode:
             return None
         truth = self._truth()
-        return tuple(truth.pixels(self._env.arena.task.physics, world) for world in range(self.num_envs))
+        return tuple(truth.pixels(self._scenario, world) for world in range(self.num_envs))
 
     def _truth(self) -> Truth:
         by_shard = _truth_by_shard(self._env.arena.task.physics, self._started().scene)

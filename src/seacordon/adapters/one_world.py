@@ -13,6 +13,7 @@ from seacordon.adapters.truth import Truth
 from seacordon.control.calling import raise_faults
 from seacordon.errors import InputError
 from seacordon.learning.env import Env
+from seacordon.scenario.schema import Scenario
 
 
 class Outcome(NamedTuple):
@@ -69,9 +70,9 @@ class _Programs:
 class OneWorld:
     """It stays at an episode's last state until it is reset."""
 
-    def __init__(self, env: Env) -> None:
+    def __init__(self, env: Env, scenario: Scenario) -> None:
         arena = replace(env.arena, restarts=False)
-        self.env, packing = env, Packing.of(arena)
+        self.env, self._scenario, packing = env, scenario, Packing.of(arena)
         self._programs = _Programs(packing)
         self._arena = jax.device_put(packing.pack(arena, np))
         self._state: Packed | None = None
@@ -79,10 +80,10 @@ class OneWorld:
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy starts before any reset, since compiled programs cannot be pickled."""
-        return {"env": self.env}
+        return {"env": self.env, "scenario": self._scenario}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        OneWorld.__init__(self, state["env"])
+        OneWorld.__init__(self, **state)
 
     def reset(self, seed: np.uint32) -> np.ndarray:
         self._state, observation = self._programs.reset(self._arena, seed)
@@ -105,4 +106,4 @@ class OneWorld:
         return self._programs.truth(self._arena, self._state)
 
     def pixels(self) -> np.ndarray:
-        return self.truth().pixels(self.env.arena.task.physics, 0)
+        return self.truth().pixels(self._scenario, 0)

@@ -11,7 +11,6 @@ from seacordon.adapters.one_world import OneWorld
 from seacordon.adapters.truth import Truth
 from seacordon.control.policy import Actions
 from seacordon.errors import InputError, unknown
-from seacordon.learning.making import make
 from seacordon.scenario.load import Source
 
 ByAgent = dict[str, Any]
@@ -76,4 +75,4 @@ def parallel_env(
     scenario: Source = "encircle-6v2", actions: Actions = "thrust", *, render_mode: str | None = None, **options: Any
 ) -> BoatsEnv:
     """A PettingZoo environment of one world. `options` are those of `seacordon.make`."""
-    return BoatsEnv(OneWorld(make(scenario, 1, actions, **options)), common.checked_mode(render_mode))
+    return BoatsEnv(OneWorld(*common.opened(scenario, 1, actions, **options)), common.checked_mode(render_mode))
