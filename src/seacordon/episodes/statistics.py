@@ -56,3 +56,13 @@ def share_difference(flags: np.ndarray, baseline: np.ndarray) -> Estimate:
     up, down = (gained + 1) / (n + 2), (lost + 1) / (n + 2)
     half = float(special.ndtri(1 - TAIL) * np.sqrt((up + down - (up - down) ** 2) / (n + 2)))
     return Estimate(value=(gained - lost) / n, low=max(up - down - half, -1.0), high=min(up - down + half, 1.0))
+
+
+def relative_change(values: np.ndarray, baseline: np.ndarray) -> Estimate | None:
+    """The ratio of the two means less one, paired, by the delta method. Pairs with a NaN are left out."""
+    both = ~np.isnan(values - baseline)
+    values, baseline = np.asarray(values, float)[both], np.asarray(baseline, float)[both]
+    if not baseline.any():
+        return None
+    ratio = values.mean() / baseline.mean()
+    return mean(ratio - 1 + (values - ratio * baseline) / baseline.mean())
