@@ -94,7 +94,7 @@ def _of_one_boat(cells: dict[str, pd.Series], boat: str | None) -> dict[str, pd.
     known = list(names.dropna().unique())
     if (boat is None and len(known) > 1) or (boat is not None and boat not in known):
         raise InputError(f"the log has the boats {', '.join(known[:12])}. Choose one with --boat.")
-    return dict((table if boat is None else table[names == boat]).items())  # type: ignore[arg-type]
+    return dict((table if boat is None else table[names == boat]).items())
 
 
 def _trial(cells: dict[str, pd.Series], titles: dict[str, str], dates: DateOrder | None) -> SeaTrial:
@@ -193,7 +193,7 @@ def _heading(time: np.ndarray, place: np.ndarray, values: np.ndarray, title: str
     known = np.isfinite(values)
     stated = [unit for unit in ("degrees", "radians") if unit[:3] in title.lower()]
     units = stated or (["degrees"] if np.nanmax(np.abs(values)) < 1e-9 else ["degrees", "radians"])
-    readings = {}
+    readings: dict[str, np.ndarray] = {}
     for unit in units:
         angle = np.radians(values) if unit == "degrees" else values
         readings |= {f"{unit} clockwise from north": np.pi / 2 - angle, f"{unit} anticlockwise from east": angle}

@@ -90,7 +90,7 @@ class EvasionArena(AbstractArena):
         fresh = restarted(state, terminated | truncated, self._begin)
         return fresh, Step(
             observation=self._observe(fresh)[1],
-            reward=sum(terms.values()).T,
+            reward=sum(terms.values(), jnp.zeros(active.shape)).T,
             active=active.T,
             terminated=terminated,
             truncated=truncated,
