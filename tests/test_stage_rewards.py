@@ -54,6 +54,8 @@ def test_the_search_stage_costs_the_area_outside_the_team():
     triangle = [(0, 0), (20, 0), (0, 20)]
     assert terms("printed", triangle, (30, 30))["area"] == near(-800)
     assert terms("printed", triangle, (5, 5))["area"] == near(0)
+    assert terms("stage", triangle, (30, 30))["past_search"] == near(0)
+    assert terms("stage", triangle, (5, 5))["past_search"] == near(1)
 
 
 def test_progress_is_the_teams_sum_and_is_paid_only_while_searching():

@@ -16,6 +16,7 @@ from seacordon.storage import write_atomic
 
 FORMAT = 1
 SETTINGS_FILE, CHECKPOINT_FILE, METRICS_FILE = "settings.json", "checkpoint.safetensors", "metrics.csv"
+BEST_FILE = "best.safetensors"  # the policy that did best in validation
 DEFINING = ("method", "seed", "scenario", "train")  # what must not change on resuming
 
 Row = dict[str, float]

@@ -18,7 +18,7 @@ from seacordon.learning.stage_rewards import PrintedStageReward, StageReward, Tr
 from seacordon.parts import code_name, is_code
 from seacordon.runtime import shards_for
 from seacordon.scenario.controllers import helm_of, with_stages
-from seacordon.scenario.fields import Real, Share, Table, validated
+from seacordon.scenario.fields import Real, Share, Size, Table, validated
 from seacordon.scenario.load import Overrides, Source, load
 from seacordon.scenario.own import REWARD, own_parts
 from seacordon.scenario.schema import Control, Scenario
@@ -44,6 +44,7 @@ class EnvSettings(Table):
     reward: str = "dense"
     weights: dict[str, Real] = {}  # of the reward's terms, where they differ from its own
     near_starts: Share = 0.0  # the share of episodes that start with the boats just outside their rings
+    near_limit_s: Size = 0.0  # when those are cut short; 0 for at the time limit
     stop_at_contact: bool = False
 
 
@@ -63,9 +64,8 @@ def arena_of(scenario: Scenario, settings: EnvSettings, reward: AbstractReward |
     task = replace(task, layout=replace(task.layout, near_share=settings.near_starts))
     hold = max(round(settings.hold_s / scenario.step_s), 1)
     weights = {**reward.default_weights, **settings.weights}
-    return as_arrays(
-        Arena(task, helm_of(scenario), reward, weights, settings.actions, features, hold, settings.stop_at_contact)
-    )
+    arena = Arena(task, helm_of(scenario), reward, weights, settings.actions, features, hold, settings.stop_at_contact)
+    return as_arrays(replace(arena, near_steps=settings.near_limit_s / scenario.step_s or None))
 
 
 def make(

@@ -145,6 +145,7 @@ PRINTED_MASAC = {
     "sac.temperature_rate": 5e-4,
     "sac.half_rate_after": 0,
     "sac.soft_update": 2e-4,
+    "sac.averaging": 1.0,
     "sac.start_temperature": 1.0,
 }
 

@@ -40,8 +40,9 @@ class SacSettings(Table):
     critic_rate: Rate = 2e-3
     actor_rate: Rate = 1e-3
     temperature_rate: Rate = 1e-3
-    half_rate_after: Annotated[int, Field(ge=0)] = 30_000  # updates; 0 keeps the rates as they are
+    half_rate_after: Annotated[int, Field(ge=0)] = 15_000  # updates; 0 keeps the rates as they are
     soft_update: Rate = 0.03  # of the target critics, in Eq 23
+    averaging: Rate = 0.001  # how fast the stored policy follows the actor, whose skill swings from update to update
     start_temperature: Rate = 0.01
     entropy: Annotated[float, Field(ge=-10, le=1)] = -2.0  # H_d
 
@@ -88,6 +89,7 @@ class Networks(eqx.Module):
 class Learned(eqx.Module):
     networks: Networks
     target_critics: tuple[Critic, Critic]
+    averaged_actors: Actor
     optimiser: Any
     updates: Array
 
@@ -153,7 +155,7 @@ class Sac(AbstractLearner):
         actors = copies_of(lambda own: Actor.new(own, size, s.lstm_width, s.widths, s.recurrent), keys[0], copies)
         first, second = (copies_of(lambda own: Critic.new(own, boats, size, s), twin, copies) for twin in keys[1:])
         networks = Networks(actors, (first, second), jnp.full(copies, math.log(s.start_temperature), jnp.float32))
-        learned = Learned(networks, networks.critics, _ADAM.init(networks), jnp.int32(0))
+        learned = Learned(networks, networks.critics, actors, _ADAM.init(networks), jnp.int32(0))
         return SacState(learned, self._empty_replay(observation))
 
     def _empty_replay(self, observation: Array) -> Replay:
@@ -227,7 +229,8 @@ class Sac(AbstractLearner):
             descend("log_temperature", s.temperature_rate),
         )
         targets = optax.incremental_update(networks.critics, learned.target_critics, s.soft_update)
-        return Learned(networks, targets, optimiser, learned.updates + 1), losses
+        averaged = optax.incremental_update(networks.actors, learned.averaged_actors, s.averaging)
+        return Learned(networks, targets, averaged, optimiser, learned.updates + 1), losses
 
     def update(self, state: SacState, rollout: Rollout, key: Array) -> tuple[SacState, dict[str, Array]]:
         replay = state.replay.add(rollout)
@@ -237,4 +240,4 @@ class Sac(AbstractLearner):
         return SacState(learned, replay), jax.tree.map(jnp.mean, losses)
 
     def policy(self, state: SacState) -> RecurrentPolicy:
-        return RecurrentPolicy(state.learned.networks.actors, self.features, self.actions)
+        return RecurrentPolicy(state.learned.averaged_actors, self.features, self.actions)

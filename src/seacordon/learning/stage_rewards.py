@@ -11,7 +11,7 @@ from seacordon.world.geometry import TURN, Vec, most, share_of_least, vec_total
 from seacordon.world.neighbours import rows
 
 SCALE = 0.02  # brings a step's reward to the size of the dense reward's, so that a learner's settings suit either
-BEST_STEP = 2.0  # k4: what either reward pays for an even ring
+BEST_STEP = 3.5  # what either reward pays for an even ring
 
 # Eq 14-15, and what both rewards need besides in order to be learned from.
 COMMON_WEIGHTS = {
@@ -20,7 +20,7 @@ COMMON_WEIGHTS = {
     "thrust_change": 0.1,
     "moment_change": 0.1,
     "inside": 1.0,
-    "range": 0.1,
+    "range": 0.07,
     "time": BEST_STEP + 0.5,
     "ring": 0.5,
 }
@@ -59,6 +59,7 @@ def stage_terms(transition: Transition, spacing_share: float) -> dict[str, Array
     range_before = (world.boats.position - rows(world.targets.position, transition.before.teams.target)).length()
     side = (formation.outward * formation.range - mate).length()
     return {
+        "past_search": 1.0 * ~search,
         "area": -excess * search,
         "progress": _team_sum(transition, range_before - formation.range) * search,
         "spacing": (spacing_share * (formation.range + mate.length()) - side) * besiege,
@@ -121,7 +122,8 @@ class StageReward(AbstractReward):
         "progress": 1.0,
         "spacing": 0.1,  # k2
         "radius": 1.0,  # k3
-        "capture": BEST_STEP,
+        "capture": 2.0,  # k4
+        "past_search": BEST_STEP - 2.0,  # without it, some seeds settle for trailing the target
         **COMMON_WEIGHTS,
     }
 
@@ -156,4 +158,5 @@ class PrintedStageReward(AbstractReward):
 
     def terms(self, transition: Transition) -> dict[str, Array]:
         stages = stage_terms(transition, spacing_share=10.0)
+        del stages["past_search"]
         return {name: term * _chasing(transition) for name, term in stages.items()} | caution_terms(transition)

@@ -103,6 +103,8 @@ class Trainer:
         if validating or due(self.job.settings.log_every):
             self.rows.append(self._row() | (self._validate() if validating else {}))
             self.window.clear()
+        if validating and _merit(self.rows[-1]) > max(map(_merit, self.rows[:-1]), default=_merit({})):
+            self._save_policy(files.BEST_FILE)
 
     def _row(self) -> Row:
         row, window = {"steps": float(self.steps), "seconds": round(self.seconds, 1)}, self.window
@@ -126,11 +128,15 @@ class Trainer:
             "validation/time_s": float(np.median(times)) if len(times) else math.nan,
         }
 
+    def _save_policy(self, name: str) -> None:
+        job = self.job
+        stages = job.scenario.control.model_dump(exclude_none=True)
+        save_policy(job.folder / name, self.policy(), stages, job.made_by | {"steps": self.steps})
+
     def _save(self) -> None:
         """The checkpoint goes last, so that whatever it counts is on disk already."""
         job = self.job
-        stages = job.scenario.control.model_dump(exclude_none=True)
-        save_policy(job.folder / POLICY_FILE, self.policy(), stages, job.made_by | {"steps": self.steps})
+        self._save_policy(POLICY_FILE)
         files.write_rows(job.folder, self.rows + ([self._row()] if self.window else []))
         header = {"steps": self.steps, "seconds": self.seconds, "window": self.window, "rows": len(self.rows)}
         save_tensors(job.folder / files.CHECKPOINT_FILE, "checkpoint", files.FORMAT, header, self.states)
@@ -146,6 +152,12 @@ class Trainer:
         self.steps, self.seconds = header["steps"], header["seconds"]
         self.window.update(header["window"])
         self.rows = files.read_rows(self.job.folder)[: header["rows"]]
+
+
+def _merit(row: Row) -> tuple[float, float]:
+    """Validation success, then speed. A row without validation has the least."""
+    success, time_s = np.nan_to_num([row.get(f"validation/{name}", -1.0) for name in ("success", "time_s")], nan=-1.0)
+    return round(success, 5), -round(time_s, 2)  # as precisely as a resumed run reads them
 
 
 @contextlib.contextmanager
