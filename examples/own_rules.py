@@ -43,4 +43,5 @@ def closing(step):
 
 if __name__ == "__main__":
     own = {"targets.behaviour": Weave(), "control.assignment": west_to_east}
-    print(seacordon.run("encircle-6v2", "slots", overrides=own).verdict)
+    episode = seacordon.run("encircle-6v2", "slots", overrides=own)
+    print(episode.verdict)

@@ -1,5 +1,6 @@
 """Users' own controllers, behaviours, assignment rules and rewards."""
 
+import runpy
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -162,14 +163,19 @@ def test_a_bad_assignment_is_named(opening, rule, complaint):
 
 
 def test_the_example_rules_decide_an_episode():
-    own = {"targets.behaviour": "Weave", "control.assignment": "west_to_east"}
-    overrides = [f"{key}={EXAMPLES}/own_rules.py:{name}" for key, name in own.items()]
-    log = seacordon.run("encircle-6v2", "pursuit", overrides=[*overrides, "time_limit_s=4"]).log
-    assert log["assignment"][0, -1][log["boat_state"][0, 0, :, 0].argsort()].tolist() == [0, 0, 0, 1, 1, 1]
-    moves = np.diff(log["target_position"][0], axis=0)
+    episode = runpy.run_path(str(EXAMPLES / "own_rules.py"), run_name="__main__")["episode"]
+    log = episode.log
+    assert episode.success and '"behaviour": "Weave"' in str(log["scenario"])
+    assert log["assignment"][0, 20][log["boat_state"][0, 0, :, 0].argsort()].tolist() == [0, 0, 0, 1, 1, 1]
+    moves = np.diff(log["target_position"][0, :20], axis=0)
     np.testing.assert_allclose(np.hypot(*moves.T), 1.5 * 0.2, atol=1e-4)
     assert not np.allclose(moves[:, 0], moves[:, 1], atol=1e-3)
-    assert "own_rules.py:Weave" in str(log["scenario"]) and "own_rules.py:Weave" in str(log["command"])
+
+
+def test_code_given_as_a_setting_is_in_the_command_that_replays_it():
+    loaded = load(load("encircle-6v2", [f"targets.behaviour={EXAMPLES}/own_rules.py:Weave"]), {"boats.count": 7})
+    assert [type(part.code).__name__ for part in parts_in(build(loaded.settings))] == ["Weave"]
+    assert "own_rules.py:Weave" in loaded.arguments()
 
 
 def test_a_numpy_reward_is_paid_and_its_nan_is_dated():

@@ -73,6 +73,11 @@ def test_bad_files_are_refused_with_the_cause(content, message, tmp_path):
         load(tmp_path / "bad.toml")
 
 
+def test_a_setting_that_every_target_overrides_is_refused():
+    with pytest.raises(InputError, match=r"targets\.each"):
+        load("guard-waves", ["targets.speed_m_s=3"])
+
+
 def numbers_in(settings, prefix=""):
     for key, value in settings.items():
         if isinstance(value, dict):

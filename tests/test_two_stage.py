@@ -15,6 +15,8 @@ from seacordon.control.autopilot import Autopilot
 from seacordon.control.features import FEATURES
 from seacordon.control.heading import angle_of, best_choice
 from seacordon.episodes.scene import look
+from seacordon.learning import trainer
+from seacordon.learning.course import CompiledCourse
 from seacordon.learning.drift import course_reward
 from seacordon.learning.interception_rewards import imbalance, progress, sigmoid_gain
 from seacordon.scenario.controllers import assemble
@@ -106,7 +108,11 @@ def test_training_that_cannot_work_is_refused(scenario, overrides, message, tmp_
         seacordon.train(scenario, "two-stage", out=tmp_path, overrides=overrides)
 
 
-def test_all_three_parts_learn_and_resume_exactly(tmp_path):
+def test_all_three_parts_learn_and_resume_exactly(tmp_path, monkeypatch):
+    compiled = {}  # the three runs share their programs, which hold no state, since tracing takes longer than training
+    monkeypatch.setattr(
+        trainer, "CompiledCourse", lambda course, n, *rest: compiled.setdefault(n, CompiledCourse(course, n, *rest))
+    )
     exact = {"sensors": False, "links": False, "weather": False, "train.shards": 1, "train.log_every": 35_000}
 
     def train(name, steps):

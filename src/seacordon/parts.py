@@ -31,14 +31,15 @@ def code_name(choice: Any) -> str:
 def imported(reference: str) -> Any:
     """The object that `module:object` or `path/file.py:object` names. This runs the module."""
     module, _, name = reference.rpartition(":")
-    folder = Path.cwd()
-    if module.endswith(".py"):
-        folder, module = (folder / module).parent, Path(module).stem
+    file = Path(module).resolve() if module.endswith(".py") else None
+    folder, module = (file.parent, file.stem) if file else (Path.cwd(), module)
     if str(folder) not in sys.path:
         sys.path.insert(0, str(folder))
     importlib.invalidate_caches()
     try:
         found = importlib.import_module(module)
+        if file and Path(getattr(found, "__file__", None) or "").resolve() != file:
+            raise ImportError(f"another module named {module} is loaded already. Rename the file")
         for attribute in name.split("."):
             found = getattr(found, attribute)
     except Exception as error:

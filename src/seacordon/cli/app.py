@@ -8,7 +8,7 @@ from seacordon.cli import episodes, export, fit_hull, inspect, plan, reproduce, 
 from seacordon.errors import DivergedError, InputError
 
 app = typer.Typer(
-    help="Teams of small boats surround moving vessels without touching them.\n\nStart with: seacordon run encircle-6v2",
+    help="Small boats surround moving vessels without touching them.\n\nStart with: seacordon run encircle-6v2",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,

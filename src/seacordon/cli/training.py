@@ -69,7 +69,8 @@ def train(
     exploring = studies.recent_success(read_rows(out))
     print(f"Trained for {steps_done:,.0f} steps in {seconds:.0f} s. While exploring: {exploring}.")
     print(f"Curves: {out / 'report.html'}")
-    scoring = [scenario, "--controller", done.settings["train"].get("against", str(out))]
+    folder = str(out) if len(out.parts) > 1 else f"./{out}"  # a bare name might be a built-in's
+    scoring = [*_scenario_words(scenario, overrides), "--controller", done.settings["train"].get("against", folder)]
     if method == "evader":
         print("Success is the boats', so it falls as the targets learn.")
         scoring += ["--set", "targets.behaviour=learned", "--set", f"targets.policy={out}"]
@@ -87,4 +88,11 @@ def _train_seeds(scenario: str, method: str, out: Path, **options: Any) -> None:
         write_atomic(done.folder / "report.html", training_page(done.settings, done.metrics))
     write_atomic(out / "report.html", seeds_page(trainings))
     controllers = [word for done in trainings for word in ("--controller", str(done.folder))]
-    print(f"Curves: {out / 'report.html'}\nScore them: seacordon evaluate {shlex.join([scenario, *controllers])}")
+    scoring = [*_scenario_words(scenario, options["overrides"]), *controllers]
+    print(f"Curves: {out / 'report.html'}\nScore them: seacordon evaluate {shlex.join(scoring)}")
+
+
+def _scenario_words(scenario: str, overrides: list[str] | None) -> list[str]:
+    """The scenario as it was typed, without the learner's settings."""
+    kept = [text for text in overrides or () if not text.strip().lower().startswith("train.")]
+    return [scenario, *(word for text in kept for word in ("--set", text))]

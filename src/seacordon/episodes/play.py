@@ -57,7 +57,9 @@ def _start(stages: tuple[Task, Controller, Array], episodes: Array, use: Use) ->
     scene = begin(task, Stream.of_episodes(seed, episodes, use))
     shape = scene.teams.target.shape
     memory = first_memory(task, controller, scene)
-    return _Play(scene, memory, Tally.start(scene, task.physics.place is not None), scene.teams.target, jnp.zeros(shape, bool))
+    return _Play(
+        scene, memory, Tally.start(scene, task.physics.place is not None), scene.teams.target, jnp.zeros(shape, bool)
+    )
 
 
 def _step(task: Task, controller: Controller, play: _Play) -> tuple[_Play, Rows]:

@@ -28,7 +28,7 @@ class Tally(eqx.Module):
     contact_at: Array  # the first contact: when, which boat, and with what (0 boat, 1 target, 2 obstacle, 3 shore)
     contact_boat: Array
     contact_kind: Array
-    least_clearance: Array
+    least_clearance: Array  # tuning counts near misses by it
     boat_steps: Array
     vessel_contacts: Array  # boat-steps in contact with a boat or a target
     obstacle_contacts: Array

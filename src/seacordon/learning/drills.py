@@ -135,6 +135,8 @@ def _scales(scenario: Scenario) -> tuple[float, float]:
     """R_L, and the targets' usual top speed."""
     if scenario.goal.kind != "ring":
         raise InputError("two-stage learns its ring from the scenario: train it on one whose goal.kind is ring")
+    if scenario.place is not None or scenario.boats.stations:
+        raise InputError("two-stage drills in open water: train it on a scenario with no [place] and no boats.stations")
     physics = build(scenario).physics
     if jnp.ndim(physics.hull.mass_u):
         raise InputError("two-stage trains on one kind of hull, but boats.hull names several")

@@ -135,7 +135,8 @@ def _opposed(scenario: Scenario, against: str) -> tuple[Task, Controller, Seaman
         raise InputError("an evader cannot be trained on recorded tracks: set targets.behaviour=learned")
     evading = scenario.model_copy(update={"targets": scenario.targets.model_copy(update={"behaviour": "gap"})})
     task, controller = assemble(evading, against)
-    assert isinstance(task.behaviour, Gap)
+    if not isinstance(task.behaviour, Gap):
+        raise InputError("an evader is trained in open water, with no [place] and no targets.behaviour of your own")
     return task, controller, task.behaviour.seamanship
 
 

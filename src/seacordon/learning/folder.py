@@ -48,10 +48,10 @@ def write_settings(folder: Path, settings: dict[str, Any]) -> None:
 
 def check_same_run(folder: Path, stored: dict[str, Any], wanted: dict[str, Any]) -> None:
     before, now = (flattened({name: settings[name] for name in DEFINING}) for settings in (stored, wanted))
-    for key in before.keys() & now.keys():
-        if before[key] != now[key] and key != "scenario.description":
+    for key in sorted((before.keys() | now.keys()) - {"scenario.description"}, reverse=True):
+        if (was := before.get(key, "unset")) != (given := now.get(key, "unset")):
             raise InputError(
-                f"cannot resume {folder}: it was trained with {key} = {before[key]}, and this command gives {now[key]}"
+                f"cannot resume {folder}: it was trained with {key} = {was}, and this command gives {given}"
             )
 
 

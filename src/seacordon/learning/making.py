@@ -11,8 +11,8 @@ from seacordon.control.features import FEATURES
 from seacordon.control.policy import USUAL_FEATURES, Actions
 from seacordon.errors import InputError, unknown
 from seacordon.learning.env import Arena, Env
-from seacordon.learning.own_reward import OwnReward
 from seacordon.learning.interception_rewards import ApproachReward, CordonReward, LinearCordonReward
+from seacordon.learning.own_reward import OwnReward
 from seacordon.learning.rewards import AbstractReward, DenseReward
 from seacordon.learning.stage_rewards import PrintedStageReward, StageReward, TraditionalReward
 from seacordon.parts import code_name, is_code

@@ -65,7 +65,7 @@ class EvaderTraining(TrainSettings):
 
 @dataclass(frozen=True)
 class Course:
-    """One learner in one arena. A method's courses take turns, each for one rollout of `worlds` by `rollout` actions."""
+    """One learner in one arena. A method's courses take turns, each for `worlds` by `rollout` actions."""
 
     name: str  # prefixes its metrics; empty for the course whose success rate is shown
     arena: AbstractArena

@@ -88,8 +88,8 @@ class Trainer:
             for name, values in jax.device_get(sums).items():
                 if not np.isfinite(values).all():
                     raise DivergedError(
-                        f"training stopped at step {self.steps:,}: {prefix}{name} is not finite. The last checkpoint is "
-                        "untouched. Lower the learning rate, or check the reward."
+                        f"training stopped at step {self.steps:,}: {prefix}{name} is not finite. The last checkpoint "
+                        "is untouched. Lower the learning rate, or check the reward."
                     )
                 self.window[prefix + name] += float(values.sum() if name in _COUNTS else values.mean())
             self.steps += course.steps_per_turn

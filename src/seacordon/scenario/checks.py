@@ -58,14 +58,16 @@ def _goal(s: Scenario) -> Iterator[str]:
     if not inner <= goal.radius() <= goal.max_range_m:
         yield f"goal.radius_m = {goal.radius()} must lie from {inner} to goal.max_range_m = {goal.max_range_m}"
     if goal.radius() <= contact:
-        yield f"a ring of radius {goal.radius()} m (goal.max_range_m) would touch the target: boats.contact_m is {contact}"
+        yield f"a ring at {goal.radius()} m (goal.max_range_m) would touch the target: boats.contact_m is {contact}"
     if goal.kind == "ring" and 2 * s.ring().max_range_m * math.sin(math.pi / goal.min_boats) <= contact:
-        yield f"goal.min_boats = {goal.min_boats} cannot fit within goal.max_range_m = {goal.max_range_m} without contact"
+        yield f"goal.min_boats = {goal.min_boats} would touch each other in goal.max_range_m = {goal.max_range_m}"
 
 
 def _time(s: Scenario) -> Iterator[str]:
     if not 1 <= s.steps() <= MOST_STEPS:
-        yield f"time_limit_s = {s.time_limit():g} is {s.steps()} steps of step_s = {s.step_s}; it must be 1 to {MOST_STEPS}"
+        yield f"time_limit_s = {s.time_limit():g} is {s.steps()} steps of {s.step_s} s; it must be 1 to {MOST_STEPS}"
+    if s.boats.lost and s.boats.lost_at_s[0] >= s.time_limit():
+        yield f"boats.lost_at_s must start below time_limit_s = {s.time_limit():g}"
     if s.goal.hold_s >= s.time_limit():
         yield f"goal.hold_s = {s.goal.hold_s} must be below time_limit_s = {s.time_limit():g}"
     if max(high for _, high in s.targets.spans("arrival_s")) >= s.time_limit():
@@ -103,7 +105,7 @@ def _boat_starts(s: Scenario) -> Iterator[str]:
     if boats.start != "near":
         room -= _disc(2 * reach) * sum(nearest < extent + reach for nearest in _nearest_ranges(s))
     if sharing * _disc(boats.spacing_m) > FULLEST * room:
-        yield f"no room for boats.count = {boats.count} to start {boats.spacing_m} m apart and clear of the targets: enlarge {key}"
+        yield f"no room to start {boats.count} boats {boats.spacing_m} m apart and clear of the targets: enlarge {key}"
 
 
 def _nearest_ranges(s: Scenario) -> list[float]:
@@ -117,17 +119,12 @@ def _target_starts(s: Scenario) -> Iterator[str]:
     targets, spacing = s.targets, s.targets.spacing_m + s.targets.length_m
     if s.asset is not None and targets.start != "scatter" and min(_nearest_ranges(s)) <= s.asset.breach_m:
         yield f"a target starts within asset.breach_m = {s.asset.breach_m} of the asset"
-    if (
-        targets.start == "scatter"
-        and targets.count * _disc(spacing) > FULLEST * (s.area() + spacing) ** 2
-    ):
+    if targets.start == "scatter" and targets.count * _disc(spacing) > FULLEST * (s.area() + spacing) ** 2:
         yield f"no room for {targets.count} targets with targets.spacing_m = {targets.spacing_m}: enlarge area_m"
     if targets.start == "bearing" and targets.count > 1 and not targets.each and not targets.sectors_deg:
         (near, far), (first, last) = targets.range_m, targets.bearing_deg
         arc = math.radians(min(last - first, 360)) * (near + far) / 2
-        if targets.count * _disc(spacing) > FULLEST * (arc + spacing) * (
-            far - near + spacing
-        ):
+        if targets.count * _disc(spacing) > FULLEST * (arc + spacing) * (far - near + spacing):
             yield f"no room for {targets.count} targets {targets.spacing_m} m apart: lower targets.spacing_m"
 
 
@@ -135,4 +132,4 @@ def _obstacles(s: Scenario) -> Iterator[str]:
     o = s.obstacles
     taken = o.count * _disc(sum(o.radius_m) + o.clearance_m) + o.moving * _disc(sum(o.moving_radius_m) + o.clearance_m)
     if taken > FULLEST * s.area() ** 2:
-        yield f"no room for obstacles.count = {o.count} and obstacles.moving = {o.moving}: enlarge area_m from {s.area():g}"
+        yield f"no room for {o.count} fixed and {o.moving} moving obstacles: enlarge area_m from {s.area():g}"

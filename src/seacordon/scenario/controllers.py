@@ -85,13 +85,19 @@ def _recipe(choice: Choice) -> Recipe:
     if is_code(choice):
         return _own(Part("controller", choice))
     if not isinstance(choice, str | os.PathLike):
-        raise InputError(f"a controller is a name, a training folder, a function or an object with `act`, not {type(choice).__name__}")
+        raise InputError(
+            "a controller is a name, a training folder, a function or an object with `act`, "
+            f"not {type(choice).__name__}"
+        )
     name = os.fspath(choice)
-    if isinstance(choice, str) and name.lower() in BUILTIN:
-        return BUILTIN[name.lower()]
     shipped = [path.stem for path in SHIPPED.glob("*.safetensors") if "." not in path.stem]
-    if isinstance(choice, str) and name.lower() in shipped:
-        return _shipped(name.lower())
+    if isinstance(choice, str) and name.lower() in (*BUILTIN, *shipped):
+        if (Path(name) / POLICY_FILE).exists():
+            raise InputError(
+                f"{name} is both a built-in controller and a training folder here. "
+                f"Write ./{name} for the folder, or rename it."
+            )
+        return BUILTIN.get(name.lower()) or _shipped(name.lower())
     if Path(name).is_dir() and not (Path(name) / POLICY_FILE).exists():
         raise InputError(f"{name} is not a training folder: it has no {POLICY_FILE}")
     if Path(name).exists():

@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import BeforeValidator
 
 from seacordon.errors import InputError, unknown
-from seacordon.scenario.fields import validated
+from seacordon.scenario.fields import listed, validated
 from seacordon.scenario.hull_settings import Coefficients, Particulars
 from seacordon.world.hull import Hull
 from seacordon.world.hull_parts import Hydrodynamics, Propellers
@@ -108,10 +108,6 @@ def coefficients_of(hull: OneHull) -> Coefficients:
 @functools.cache
 def _built_in(name: str) -> Any:
     return _one(HULLS[name])
-
-
-def listed(hulls: OneHull | list[OneHull]) -> list[OneHull]:
-    return hulls if isinstance(hulls, list) else [hulls]
 
 
 def step_problems(hulls: OneHull | list[OneHull], step_s: float) -> Iterator[str]:

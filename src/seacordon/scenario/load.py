@@ -54,8 +54,8 @@ def load(source: Source, overrides: Overrides = None) -> Loaded:
     own = own_parts(changes)
     changes = {key: value for key, value in changes.items() if key not in own}
     layers = list(_layers(os.fspath(source), Path(), ()))
-    located = [_located(data, path.parent) for path, data in layers]
-    settings = validated(Scenario, in_metres(merged(*located, _located(nested(changes), Path()))))
+    placed = [located(data, path.parent) for path, data in layers]
+    settings = validated(Scenario, in_metres(merged(*placed, located(nested(changes), Path()))))
     users_keys = [key for path, data in layers if path.parent != BUILTIN for key in flattened(data)]
     refuse_idle(settings, [*users_keys, *changes])
     return Loaded(os.fspath(source), changes | own, settings.with_own(own))
@@ -121,7 +121,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
 
 
-def _located(data: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+def located(data: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """One layer of settings, with the files that it names taken from its own folder."""
     flat = with_paths(flattened(data), folder)
     if "boats.hull" in flat:

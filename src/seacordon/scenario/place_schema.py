@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from seacordon.errors import InputError
-from seacordon.scenario.fields import Name, Only, Positive, Size, Table, validated
+from seacordon.scenario.fields import Name, Only, Positive, Size, Table, listed, validated
 
 if TYPE_CHECKING:
     from seacordon.scenario.schema import Scenario
@@ -33,10 +33,6 @@ def _moment(value: Any) -> Any:
     return datetime.combine(value, time()) if type(value) is date else value
 
 
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
-
-
 def _given(*names: str) -> Only:
     when = f"when {' or '.join(f'place.{name}' for name in names)} is set"
     return Only(when, lambda s: any(getattr(s.place, name) for name in names))
@@ -47,8 +43,8 @@ Moment = Annotated[
     BeforeValidator(_moment),
     AfterValidator(lambda t: t.astimezone(UTC) if t.tzinfo else t.replace(tzinfo=UTC)),
 ]
-Files = Annotated[list[str], BeforeValidator(_listed)]
-Vessels = Annotated[list[str], BeforeValidator(lambda ids: [str(i) if type(i) is int else i for i in _listed(ids)])]
+Files = Annotated[list[str], BeforeValidator(listed)]
+Vessels = Annotated[list[str], BeforeValidator(lambda ids: [str(i) if type(i) is int else i for i in listed(ids)])]
 Scale = Annotated[float, Field(ge=0, le=10)]
 
 

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
 from seacordon.parts import Part
 from seacordon.scenario.checks import FORMAT, impossibilities
-from seacordon.scenario.fields import Name, Only, Point, Positive, Real, Size, Span, Speed, Switch, Table
+from seacordon.scenario.fields import Name, Only, Point, Positive, Real, Size, Span, Speed, Switch, Table, listed
 from seacordon.scenario.hulls import Hulls
 from seacordon.scenario.place_schema import Place, Vessels, drawn
 from seacordon.scenario.sensing_schema import Links, Sensors
@@ -31,7 +31,13 @@ def _behaviour(*names: str) -> Only:
     return Only(f"when targets.behaviour is {' or '.join(names)}", lambda s: s.targets.behaviour in names)
 
 
-_OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+def _shared(name: str) -> Only:
+    return Only(
+        f"to targets that have no {name} of their own in targets.each",
+        lambda s: sum(getattr(one, name) is not None for one in s.targets.each) < s.targets.count,
+    )
+
+
 EVADING = ("gap", "learned")
 BOLTING = ("escape-along", "escape-random", "dash", "feint")
 _RING = Only("when goal.kind is ring", lambda s: s.goal.kind == "ring")
@@ -40,6 +46,10 @@ _WEATHER = Only("when there is weather", lambda s: s.has_weather())
 _UNRECORDED = Only("when targets.behaviour is not track", lambda s: s.targets.behaviour != "track")
 _ONE_SECTOR = Only("when targets.sectors_deg is not set", lambda s: not s.targets.sectors_deg)
 _SHORT_SIGHT = Only("when sensors.range_m is set", lambda s: s.sensors is not None and s.sensors.range_m is not None)
+_REASSIGNING = Only(
+    "to assignment by distance at every step",
+    lambda s: s.assignment.every_step and s.control.assignment in (None, "distance"),
+)
 _MOVERS = Only("when obstacles.moving is above 0", lambda s: s.obstacles.moving > 0)
 
 
@@ -69,18 +79,19 @@ class OneTarget(Table):
 
 class Targets(Table):
     count: Annotated[int, Field(ge=1, le=MOST_TARGETS)] = 2
-    behaviour: Annotated[Literal["potential", "straight", "escape-along", "escape-random", "dash", "feint", "track", "gap", "learned"], Name] = (
-        "potential"
-    )
+    behaviour: Annotated[
+        Literal["potential", "straight", "escape-along", "escape-random", "dash", "feint", "track", "gap", "learned"],
+        Name,
+    ] = "potential"
     vessels: Annotated[Vessels, _behaviour("track")] = []
-    speed_m_s: Annotated[Span[Speed], _UNRECORDED] = (1.5, 1.5)
+    speed_m_s: Annotated[Span[Speed], _UNRECORDED, _shared("speed_m_s")] = (1.5, 1.5)
     length_m: Annotated[float, Field(ge=0, le=500)] = 0.0
-    arrival_s: Annotated[Span[Size], _UNRECORDED] = (0.0, 0.0)
+    arrival_s: Annotated[Span[Size], _UNRECORDED, _shared("arrival_s")] = (0.0, 0.0)
     start: Annotated[Literal["line", "bearing", "scatter", "fixed"], Name] = "line"
     first_m: Annotated[Point, _targets_start("line")] = (20.0, 100.0)
     apart_m: Annotated[Point, _targets_start("line")] = (30.0, 0.0)
-    range_m: Annotated[Span[Positive], _targets_start("bearing")] = (500.0, 500.0)
-    bearing_deg: Annotated[Span[Real], _targets_start("bearing"), _ONE_SECTOR] = (0.0, 360.0)
+    range_m: Annotated[Span[Positive], _targets_start("bearing"), _shared("range_m")] = (500.0, 500.0)
+    bearing_deg: Annotated[Span[Real], _targets_start("bearing"), _ONE_SECTOR, _shared("bearing_deg")] = (0.0, 360.0)
     sectors_deg: Annotated[list[Point], _targets_start("bearing")] = []
     positions_m: Annotated[list[Point], _targets_start("fixed")] = []
     spacing_m: Annotated[Size, _targets_start("bearing", "scatter")] = 60.0
@@ -95,7 +106,7 @@ class Targets(Table):
     turn_rate_deg_s: Annotated[float, Field(gt=0, le=360), _behaviour(*EVADING)] = 30.0
     clear_of_obstacles_m: Annotated[Size, _behaviour("potential", *EVADING)] = 0.0
     clear_of_targets_m: Annotated[Size, _behaviour("potential", *EVADING)] = 0.0
-    policy: Annotated[list[str], Field(max_length=32), _OneOrMore, _behaviour("learned")] = []
+    policy: Annotated[list[str], Field(max_length=32), BeforeValidator(listed), _behaviour("learned")] = []
     trigger_m: Annotated[Size, _behaviour(*BOLTING)] = 60.0
     burst_m_s: Annotated[Speed, _behaviour(*BOLTING)] = 3.6
     escape_s: Annotated[Size, _behaviour("escape-along", "escape-random")] = 300.0
@@ -160,8 +171,8 @@ class Weather(Table):
 
 
 class Assignment(Table):
-    every_step: Annotated[bool, Only("to fleets of up to 16 boats", lambda s: s.boats.count <= 16)] = True
-    saving_m: Annotated[Size, Only("when assignment.every_step is true", lambda s: s.assignment.every_step)] = 2.0
+    every_step: bool = True
+    saving_m: Annotated[Size, _REASSIGNING] = 2.0
     speed_weight: Size = 0.4
 
 

@@ -20,7 +20,7 @@ from seacordon.learning.folder import SETTINGS_FILE, read_settings
 from seacordon.parts import is_code
 from seacordon.scenario.controllers import Choice, assemble, name_of
 from seacordon.scenario.fields import validated
-from seacordon.scenario.load import Overrides, Source, flattened, load, merged, nested, parse_overrides
+from seacordon.scenario.load import Overrides, Source, flattened, load, located, merged, nested, parse_overrides
 from seacordon.scenario.own import ROLES
 from seacordon.scenario.schema import Scenario
 from seacordon.scenario.sensing import searches
@@ -74,7 +74,7 @@ def _scenario_for(controller: Choice, scenario: Source | None, overrides: Overri
     if scenario is None and folder is not None and (stored := read_settings(folder)):
         trained = flattened(stored["scenario"])
         kept = {key: value for key, value in trained.items() if not (key in ROLES and is_code(value))}
-        settings = validated(Scenario, merged(nested(kept), nested(parse_overrides(overrides))))
+        settings = validated(Scenario, merged(nested(kept), located(nested(parse_overrides(overrides)), Path())))
         return f"as in {folder / SETTINGS_FILE}", settings
     loaded = load(scenario or USUAL_SCENARIO.get(name_of(controller).lower(), "encircle-6v2"), overrides)
     return loaded.arguments(), loaded.settings

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from seacordon.errors import InputError
 from seacordon.learning import folder as files
 from seacordon.scenario.load import Loaded, Overrides, Source
 from seacordon.scenario.placing import lent, site_of
@@ -33,6 +34,8 @@ def train_seeds(
 ) -> list[Training]:
     """A training folder for each seed, named `seed-0` and so on, in `out`. With a scheduler, each seed is one job."""
     loaded, changes = checked_request(scenario, method, steps, overrides, tensorboard)
+    if tensorboard and scheduler is not None:
+        raise InputError("TensorBoard logs would stay on the workers: use either a scheduler or TensorBoard")
     folders = {seed: Path(out) / f"seed-{seed}" for seed in whole_numbers("seeds", seeds, 0, 2**32 - 1)}
     options: dict[str, Any] = {"steps": steps, "resume": resume, "tensorboard": tensorboard}
     with claim(Path(out), "train seeds", resume=resume), workers_at(scheduler) as workers:

@@ -1,0 +1,77 @@
+"""`seacordon.make`: shapes, resets, time-outs and batch invariance."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import seacordon
+
+SHORT = {"time_limit_s": 4}
+
+
+def roll(worlds, steps, seed=0, overrides=None, action=(-0.6, 0.2)):
+    env = seacordon.make("encircle-6v2", worlds=worlds, overrides=overrides, stop_at_contact=True)
+    state, first = env.reset(seed=seed)
+    taken = []
+    for _ in range(steps):
+        state, step = env.step(state, jnp.broadcast_to(jnp.array(action), (worlds, 6, 2)))
+        taken.append(step)
+    return first, jax.tree.map(lambda *parts: np.stack(parts), *taken)
+
+
+def test_shapes_and_named_terms():
+    first, steps = roll(7, 2)
+    assert first.shape == steps.observation.shape[1:] == steps.final_observation.shape[1:] == (7, 6, 36)
+    assert steps.reward.shape == steps.active.shape == (2, 7, 6)
+    assert steps.terminated.shape == steps.truncated.shape == (2, 7)
+    assert np.allclose(sum(steps.terms.values()), steps.reward, atol=1e-6)
+
+
+def test_a_time_out_truncates_and_keeps_the_final_observation():
+    (first, short), (_, long) = roll(7, 61, overrides=SHORT), roll(7, 20)
+    assert np.flatnonzero(short.truncated.all(axis=1)).tolist() == [19, 39, 59]
+    assert not short.terminated.any()
+    assert np.array_equal(short.final_observation[:20], long.final_observation)
+    assert np.allclose(long.observation, long.final_observation, atol=1e-5)
+    starts = np.stack([first, *short.observation[19::20]])
+    assert not starts[..., 4:8].any()  # at rest again
+    assert len(np.unique(starts[:, :, 0, 1])) == 4 * 7
+
+
+def test_a_seed_decides_everything_through_resets():
+    once, again, other = (roll(7, 45, seed, SHORT)[1].observation for seed in (3, 3, 4))
+    assert np.array_equal(once, again)
+    assert not np.isclose(once[-1], other[-1])[..., 1].any()
+
+
+def test_a_world_is_the_same_in_any_batch_whatever_the_others_do():
+    rush = {"action": (0.0, 0.0), "overrides": {"boats.box_m": 25.0}}
+    (few_first, few), (many_first, many) = roll(7, 25, **rush), roll(128, 25, **rush)
+    assert 0 < many.terminated.any(axis=0).sum() < 128
+    assert np.allclose(few_first, many_first[:7], atol=1e-5)
+    assert np.array_equal(few.terminated, many.terminated[:, :7])
+    assert np.allclose(few.observation, many.observation[:, :7], atol=2e-3)
+
+
+def test_a_lost_boat_is_inactive_and_unrewarded():
+    _, steps = roll(7, 12, overrides={"boats.lost": 1, "boats.lost_at_s": 1})
+    assert steps.active[0].all() and (steps.active[-1].sum(axis=1) == 5).all()
+    assert not steps.reward[~steps.active].any()
+
+
+def test_velocity_actions_under_scan():
+    env = seacordon.make("encircle-6v2", worlds=4, actions="velocity", hold_s=1.0)
+    towards = jnp.broadcast_to(jnp.array([0.5, 0.0]), (4, 6, 2))
+    steps = jax.jit(lambda: jax.lax.scan(lambda state, _: env.step(state, towards), env.reset(0)[0], length=20)[1])()
+    assert steps.ending.time_s[-1] == pytest.approx(20)
+    assert steps.observation[10:, ..., 4].mean() * 2.5 == pytest.approx(5 * 0.5 * 0.75, rel=0.1)
+
+
+def test_bad_arguments():
+    with pytest.raises(seacordon.InputError, match="Did you mean 'thrust'"):
+        seacordon.make("encircle-6v2", actions="trust")
+    with pytest.raises(seacordon.InputError, match="worlds"):
+        seacordon.make("encircle-6v2", worlds=0)
+    with pytest.raises(seacordon.InputError, match=r"\(7, 6, 2\), not \(6, 7, 2\)"):
+        seacordon.make("encircle-6v2", worlds=7).step(None, np.zeros((6, 7, 2)))

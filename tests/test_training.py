@@ -1,0 +1,147 @@
+"""The trainer, through `train`, with the default PPO."""
+
+import errno
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+import seacordon
+from seacordon.errors import DivergedError
+from seacordon.learning.folder import read_metrics
+from seacordon.storage import claim
+
+STEPS = 60_000
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    return seacordon.train("encircle-6v2", out=tmp_path_factory.mktemp("trained"), steps=STEPS)
+
+
+def assert_same_run(folder, other):
+    first, second = (safetensors.numpy.load_file(path / "checkpoint.safetensors") for path in (folder, other))
+    assert first.keys() == second.keys()
+    assert all(np.array_equal(first[name], second[name]) for name in first)
+    first, second = read_metrics(folder), read_metrics(other)
+    assert all(np.array_equal(first[name], second[name], equal_nan=True) for name in first if name != "seconds")
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_the_quick_start_learns(seed, tmp_path):
+    training = seacordon.train("encircle-6v2", out=tmp_path, steps=400_000, seed=seed)
+    assert np.nan_to_num(training.metrics["success"][:3]).max() < 0.1
+    assert seacordon.evaluate("encircle-6v2", training, 128).controllers[str(tmp_path)]["success"]["value"] > 0.9
+
+
+def test_the_folder_records_how_it_was_made(trained):
+    settings = json.loads((trained.folder / "settings.json").read_text())
+    assert settings["command"] == f"seacordon train encircle-6v2 --method ppo --steps {STEPS} --seed 0"
+    assert settings["scenario"]["boats"]["count"] == 6 and "jax" in settings["versions"]
+    assert trained.metrics["steps"][-1] >= STEPS
+    assert {"reward/range", "loss/critic"} <= trained.metrics.keys()
+
+
+def test_resuming_in_a_new_process_is_exact(trained, cli, tmp_path):
+    seacordon.train("encircle-6v2", out=tmp_path / "half", steps=STEPS // 2, resume=True)
+    cli("train", "encircle-6v2", "--out", "half", "--steps", STEPS, "--resume")
+    assert_same_run(tmp_path / "half", trained.folder)
+    assert (tmp_path / "half/report.html").exists()
+
+
+def test_ctrl_c_saves(trained, tmp_path):
+    script = (
+        "import os, signal, sys, seacordon.studies.train as t; from seacordon.cli.app import main;"
+        "t.recent_success = lambda rows: os.kill(os.getpid(), signal.SIGINT) if rows else '';"
+        "sys.argv[1:] = ['train', 'encircle-6v2', '--out', 'stopped']; main()"
+    )
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 130 and "--resume" in done.stderr
+    assert 0 < read_metrics(tmp_path / "stopped")["steps"][-1] < STEPS
+    seacordon.train("encircle-6v2", out=tmp_path / "stopped", steps=STEPS, resume=True)
+    assert_same_run(tmp_path / "stopped", trained.folder)
+
+
+@pytest.mark.parametrize("write", [1, 2, 3, 4])
+def test_a_full_disk_at_any_write_loses_nothing(trained, tmp_path, monkeypatch, write):
+    seacordon.train("encircle-6v2", out=tmp_path, steps=STEPS // 2)
+    writes = iter(range(99))
+
+    def sync(_):
+        if next(writes) == write:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        patch.setattr(os, "fsync", sync)
+        seacordon.train("encircle-6v2", out=tmp_path, steps=STEPS, resume=True)
+    seacordon.train("encircle-6v2", out=tmp_path, steps=STEPS, resume=True)
+    assert_same_run(tmp_path, trained.folder)
+
+
+def test_a_nan_stops_the_run_and_keeps_the_checkpoint(trained, tmp_path):
+    shutil.copytree(trained.folder, tmp_path, dirs_exist_ok=True)
+    path = tmp_path / "checkpoint.safetensors"
+    with safetensors.safe_open(path, "numpy") as file:
+        metadata = file.metadata()
+    arrays = safetensors.numpy.load_file(path)
+    arrays["0.learner.networks.log_std"] = arrays["0.learner.networks.log_std"] * np.nan
+    safetensors.numpy.save_file(arrays, path, metadata)
+    policy = (tmp_path / "policy.safetensors").read_bytes()
+    with pytest.raises(DivergedError, match="is not finite"):
+        seacordon.train("encircle-6v2", out=tmp_path, steps=2 * STEPS, resume=True)
+    assert (tmp_path / "policy.safetensors").read_bytes() == policy
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({}, "Add --resume"),
+        ({"resume": True, "overrides": ["disturbance=false"]}, "scenario.disturbance"),
+        ({"resume": True, "overrides": ["train.env.weights.contact=9"]}, "train.env.weights.contact"),
+        ({"resume": True, "seed": 1}, "trained with seed = 0"),
+        ({"resume": True, "overrides": ["targets.speed_m_s=1"]}, "scenario.targets.speed_m_s = 1.5"),
+    ],
+)
+def test_another_run_cannot_take_the_folder(trained, arguments, message):
+    before = {path: path.read_bytes() for path in trained.folder.iterdir()}
+    with pytest.raises(seacordon.InputError, match=message):
+        seacordon.train("encircle-6v2", out=trained.folder, **arguments)
+    assert {path: path.read_bytes() for path in trained.folder.iterdir()} == before
+
+
+def test_two_runs_at_once_do_not_mix(cli, tmp_path):
+    with claim(tmp_path / "busy", "train"):
+        assert "another seacordon command" in cli("train", "encircle-6v2", "--out", "busy", "--resume", status=2).stderr
+
+
+def test_a_folder_named_like_a_builtin_is_never_mistaken_for_it(trained, tmp_path, monkeypatch):
+    shutil.copytree(trained.folder, tmp_path / "learned")
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(seacordon.InputError, match=r"Write \./learned"):
+        seacordon.run("encircle-6v2", "learned")
+
+
+def test_a_policy_acts_in_a_fleet_of_another_size(trained):
+    episode = seacordon.run("encircle-6v2", trained, overrides={"boats.count": 4, "targets.count": 1})
+    assert np.isfinite(episode.log["boat_input"]).all() and episode.log["boat_input"].shape[2] == 4
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda data: data[: len(data) // 2], "is damaged"),
+        (lambda data: data.replace(b'format\\": 1', b'format\\": 9'), "from a newer seacordon"),
+        (lambda data: data.replace(b"sight-1", b"sight-9"), "does not know"),
+        (lambda data: data.replace(b"[64, 64]", b"[64, 32]"), "does not match"),
+        (lambda data: safetensors.numpy.save({"w": np.zeros(2)}), "not written by seacordon"),
+    ],
+)
+def test_spoilt_weights_are_refused_by_name(trained, tmp_path, spoil, message):
+    (tmp_path / "policy.safetensors").write_bytes(spoil((trained.folder / "policy.safetensors").read_bytes()))
+    with pytest.raises(seacordon.InputError, match=rf"policy\.safetensors.*{message}"):
+        seacordon.run("encircle-6v2", tmp_path)
