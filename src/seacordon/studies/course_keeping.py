@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import jax
 import numpy as np
@@ -26,7 +27,7 @@ SPEED_M_S = 2.0
 UNDER_WAY = 5  # rows that are left out while the boat gathers way
 SAMPLES = 20  # states of each passage in which the DQN is compared with the best choice
 COMPENSATIONS = ("none", "dqn", "best step", "crab")
-WEATHERS = {
+WEATHERS: dict[str, dict[str, Any]] = {
     "strong": {"weather.wind_m_s": 8, "weather.current_m_s": [0, 1]},
     "default": {},
     "calm": {"weather.wind_m_s": 0, "weather.current_m_s": 0},
@@ -107,5 +108,5 @@ def _measured(log: Log, task: Task, dqn: LearnedCrab) -> Passages:
 
 @jax.jit
 def _agrees(dqn: LearnedCrab, hull: Hull, *wind_current_wanted: Array) -> Array:
-    state = hull, Autopilot(), *(Vec(vector.real, vector.imag) for vector in wind_current_wanted)
+    state: Any = hull, Autopilot(), *(Vec(vector.real, vector.imag) for vector in wind_current_wanted)
     return dqn.choice(*state) == best_choice(*state)
