@@ -65,7 +65,7 @@ def read_site(s: Scenario) -> Site:
         targets = tuple(s.targets.vessels) if vessels is not None else ()
         start = _traffic_start(place, period_s)
         traffic, count = _traffic(_traffic_file(place), place.traffic_dates, targets, start, period_s, frame, reach_m)
-        notes = [*notes, f"From {iso(start)}, {count:,} other vessels of {Path(place.traffic).name} cross the area."]
+        notes = [*notes, f"Other vessels of {Path(place.traffic).name} in the area, from {iso(start)}: {count:,}."]
     return Site(reach_m, waters, outlines, flows.get("wind"), flows.get("current"), traffic, vessels, notes)
 
 
