@@ -7,7 +7,7 @@ from jax import Array
 
 from seacordon.control.autopilot import momentum_of, munk_gain
 from seacordon.sensing.picture import Picture
-from seacordon.world.geometry import Number, Vec, most, share_of_least, total, vec_total
+from seacordon.world.geometry import Number, Vec, choose, most, once, share_of_least, total, vec_total
 from seacordon.world.hull import Inputs
 
 PROJECTIONS = 4
@@ -28,6 +28,9 @@ class SafetyFilter(eqx.Module):
     braking: Number = 0.35  # the share of full thrust that is counted on
     urgency: Number = 1.15  # how much harder to brake once the barrier is crossed
     swerve: Number = 0.5  # the share of the speed taken away that is turned into going round
+    outrun: Number = 0.75  # a hazard that comes on at this share of the cruise speed is sidestepped
+    warning_s: Number = 10.0
+    berth: Number = 7.0  # given to such a hazard, in the boat's own radii
 
     def __call__(self, picture: Picture, wanted: Vec) -> tuple[Vec, Array]:
         """The safe velocity, and whether it differs from the wanted one."""
@@ -45,14 +48,23 @@ class SafetyFilter(eqx.Module):
         allowed = 2 * room / (delay + jnp.sqrt(delay**2 + 2 * jnp.maximum(room, 0.0) / braking))
         closing = -away.dot(picture.velocity() - hazards.velocity)
         floor = away.dot(hazards.velocity) - allowed + self.urgency * jnp.maximum(closing - allowed, 0.0)
+
+        # There is no backing away from what comes on faster than the boat can sail: steer out of its collision cone.
+        passing = away.cross(picture.velocity() - hazards.velocity + wanted * 0.05)  # the side it would pass on anyway
+        reach = hazards.radius + picture.setup.radius
+        outruns = away.dot(hazards.velocity) > self.outrun * hull.cruise_speed
+        outruns &= ~picture.hazard_is_boat & (clearance < self.warning_s * (closing + hull.cruise_speed))
+        sine = jnp.minimum((reach + self.berth * picture.setup.radius) / (clearance + reach), 0.95)
+        edge = Vec(sine, jnp.where(passing >= 0, 1.0, -1.0) * jnp.sqrt(1 - sine**2)).from_frame(away)
+        away, floor = once(choose(outruns, (edge, edge.dot(hazards.velocity)), (away, floor)))
         floor = jnp.where(hazards.known, jnp.minimum(floor, hull.cruise_speed), -1e3)  # away · command >= floor
 
         def project(attempt: Array, command: Vec) -> Vec:
             shortfall = floor - away.dot(command)
             worst = share_of_least(-shortfall, shortfall > 0)
             normal, needed = vec_total(away * worst), total(shortfall * worst)
-            side = jnp.where(normal.cross(wanted) >= 0, 1.0, -1.0)
-            round_it = total(worst * ~picture.hazard_is_boat) * side * self.swerve * (attempt == 0)
+            side = jnp.where(total(worst * passing) >= 0, 1.0, -1.0)
+            round_it = total(worst * ~(picture.hazard_is_boat | outruns)) * side * self.swerve * (attempt == 0)
             return (command + (normal + normal.left() * round_it) * needed).capped(fastest)
 
         fastest = jnp.maximum(wanted.length(), hull.cruise_speed)

@@ -12,7 +12,6 @@ from seacordon.control.controller import Controller
 from seacordon.control.guidance import AbstractGuidance
 from seacordon.control.helm import AbstractCompensator, Helm
 from seacordon.control.own_guidance import OwnGuidance
-from seacordon.control.safety import SafetyFilter
 from seacordon.control.two_stage import TwoStagePolicy
 from seacordon.control.weights import POLICY_FILE, SHIPPED, load_policy
 from seacordon.errors import InputError, unknown
@@ -68,7 +67,7 @@ def with_stages(scenario: Scenario, stages: Control) -> Scenario:
 
 
 def helm_of(scenario: Scenario, guidance: AbstractGuidance | None = None) -> Helm:
-    safety = SafetyFilter() if scenario.control.safety else None
+    safety = gains.safety_filter(scenario) if scenario.control.safety else None
     return Helm(safety, _compensator(scenario, guidance), rules=(*pilotage_of(scenario), *rules_of(scenario)))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from seacordon.control.classical import Slots
 from seacordon.control.guidance import AbstractGuidance
 from seacordon.control.limit_cycle import BoundedLimitCycle, LimitCycle
+from seacordon.control.safety import SafetyFilter
 from seacordon.scenario.hulls import fleet_at
 from seacordon.scenario.schema import Scenario
 
@@ -19,8 +20,18 @@ class Tunings(NamedTuple):
 
     def __call__(self, scenario: Scenario) -> AbstractGuidance:
         """A mixed fleet gets the gentler gains if any of its hulls slides."""
-        hull, _ = fleet_at(scenario.boats.hull, scenario.boats.count, scenario.step_s)
-        return self.sliding if np.any(hull.mass_v > SLIDING_S * hull.damping_v) else self.damped
+        return self.sliding if _slides(scenario) else self.damped
+
+
+def safety_filter(scenario: Scenario) -> SafetyFilter:
+    """The margin is for what cannot be foreseen. Without that it narrows, to let a boat through a finished ring."""
+    surprises = scenario.disturbance or scenario.sensors or scenario.links or scenario.has_weather()
+    return SafetyFilter() if surprises or _slides(scenario) else SafetyFilter(margin=1.0)
+
+
+def _slides(scenario: Scenario) -> bool:
+    hull, _ = fleet_at(scenario.boats.hull, scenario.boats.count, scenario.step_s)
+    return bool(np.any(hull.mass_v > SLIDING_S * hull.damping_v))
 
 
 SLOTS = Tunings(

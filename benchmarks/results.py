@@ -1,0 +1,45 @@
+"""The table of results in docs/performance.md: `python benchmarks/results.py [WORD]`, for the rows that hold WORD."""
+
+import sys
+
+import seacordon
+
+SEED = 2027
+CLASSICAL = ["limit-cycle", "learned", "slots"]  # the others are compared with the first
+NEW_HULL = "boats.hull={length_m=3.5,mass_kg=180,top_speed_m_s=3.6,turn_rate_deg_s=18}"
+FAULTS = "boats.count=7 boats.lost=1 links.loss=0.3 sensors.position_noise_m=4 goal.hold_s=10"
+CASES = [
+    ("encircle-6v2", ["slots", "learned"], 1000),
+    ("encircle-6v2 goal.hold_s=10", ["learned"], 1000),
+    ("guard-6v2", CLASSICAL, 1000),
+    ("guard-6v2-5km", CLASSICAL[:2], 1000),
+    ("guard-6v2-rib", ["learned"], 1000),
+    (f"guard-6v2 {NEW_HULL}", ["learned"], 1000),
+    ("guard-6v2 boats.hull=otter", ["learned"], 1000),
+    (f"guard-6v2 {FAULTS}", ["learned"], 1000),
+    ("encircle-80v20", ["learned"], 200),
+    ("guard-5v1", CLASSICAL[:2], 1000),
+    ("guard-9v3", CLASSICAL[:2], 1000),
+    ("guard-6v2 targets.behaviour=escape-along", CLASSICAL[:2], 1000),
+    ("guard-6v2 targets.behaviour=escape-random", CLASSICAL[:2], 1000),
+    ("guard-waves", CLASSICAL[:2], 1000),
+]
+
+
+def cell(estimate, style):
+    if estimate is None:
+        return ""
+    interval = "" if estimate["low"] is None else f" ({estimate['low']:{style}} to {estimate['high']:{style}})"
+    return f"{estimate['value']:{style}}{interval}"
+
+
+print("| Scenario and `--set` | Controller | Success | Median time, s | Paired difference, s | Stand-off, m |")
+print("|---" * 6 + "|")
+for case, controllers, episodes in CASES:
+    if all(word in case for word in sys.argv[1:]):
+        name, *overrides = case.split()
+        result = seacordon.evaluate(name, controllers, episodes, SEED, overrides=overrides)
+        for number, (controller, found) in enumerate(result.controllers.items()):
+            times = [cell(found["time_s"], ".1f"), cell(found.get("difference", {}).get("time_s"), "+.1f")]
+            cells = [cell(found["success"], ".1%"), *times, cell(found["standoff_m"], ".0f")]
+            print("|", "" if number else f"`{case}`", f"| `{controller}` |", " | ".join(cells), "|", flush=True)
