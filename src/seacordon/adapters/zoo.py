@@ -49,7 +49,8 @@ class BoatsEnv(ParallelEnv):
             raise unknown("agent", str(agent), self._rows)
         joint = np.zeros((len(self._rows), 2), np.float32)
         for agent, row in rows.items():
-            if np.shape(action := actions.get(agent)) != (2,):
+            action: Any = actions.get(agent)
+            if np.shape(action) != (2,):
                 raise InputError(f"{agent} needs an action of two numbers, not {action!r}")
             joint[row] = action
         outcome = self._world.step(common.checked_actions(joint, joint.shape))

@@ -80,7 +80,7 @@ class Aboard:
             jnp.where(started[0] > 0, piece.reshape(first.shape).astype(first.dtype), first)
             for piece, first in zip(pieces, firsts, strict=True)
         ]
-        memory, inputs, filtered = self.controller.act(structure.unflatten(kept), self._picture(given))
+        memory, inputs, filtered = self.controller.act(jax.tree.unflatten(structure, kept), self._picture(given))
         flat = [leaf.ravel().astype(np.float32) for leaf in jax.tree.leaves(memory)]
         outputs = inputs.thrust[0, 0], inputs.moment[0, 0], filtered[0, 0], jnp.concatenate([jnp.ones(1), *flat])
         return dict(zip(OUTPUTS, outputs, strict=True))

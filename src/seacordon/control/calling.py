@@ -53,7 +53,7 @@ def one_by_one(tree: Any, chosen: np.ndarray) -> Iterator[Any]:
     rows = [np.moveaxis(np.asarray(leaf)[..., chosen], -1, 0) for leaf in leaves]
     if jax.tree_util.treedef_is_leaf(structure) and rows:
         return iter(rows[0])
-    return (structure.unflatten([row[index] for row in rows]) for index in range(chosen.sum()))
+    return (jax.tree.unflatten(structure, [row[index] for row in rows]) for index in range(chosen.sum()))
 
 
 def as_numbers(value: Any, shape: tuple[int, ...] | None, wanted: str, arrays: Any) -> Any:
@@ -86,7 +86,8 @@ def next_memory(memory: Any, before: Any, arrays: Any) -> Any:
             raise UnfitError(f"returned a memory of {array.dtype}, but `init` began it as {old.dtype}")
         return array.astype(old.dtype)
 
-    if jax.tree.structure(memory) != jax.tree.structure(before):
+    structure: Any = jax.tree.structure(memory)
+    if structure != jax.tree.structure(before):
         raise UnfitError("returned a memory that is not built as the one from `init` is")
     return jax.tree.map(leaf, memory, before)
 

@@ -104,7 +104,8 @@ class Graph:
         ends = np.cumsum([math.prod(value.shape) for value in values])
         numbered = np.split(np.arange(ends[-1], dtype=np.int32), ends[:-1])
         pieces = [self.shaped(value, own.shape) for value, own in zip(values, numbered, strict=True) if own.size]
-        flat, results = pieces[0] if len(pieces) == 1 else self.node("Concat", *pieces, axis=0), []
+        flat = pieces[0] if len(pieces) == 1 else self.node("Concat", *pieces, axis=0)
+        results: list[Value] = []
         for found in move(*(own.reshape(value.shape) for value, own in zip(values, numbered, strict=True))):
             index = np.asarray(found, np.int64)
             first, in_order = int(index.flat[0]) if index.size else 0, (np.diff(index.ravel()) == 1).all()

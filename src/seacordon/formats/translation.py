@@ -60,7 +60,8 @@ def _translated(graph: Graph, traced: Any, arguments: Sequence[Value]) -> list[V
     known = dict(zip((*jaxpr.constvars, *jaxpr.invars), (*constants, *arguments), strict=True))
 
     def read(variable: Any) -> Value:
-        return np.asarray(variable.val, variable.aval.dtype) if isinstance(variable, Literal) else known[variable]
+        form = variable.aval
+        return np.asarray(variable.val, form.dtype) if isinstance(variable, Literal) else known[variable]
 
     wanted, equations = set(map(id, jaxpr.outvars)), []
     for equation in reversed(jaxpr.eqns):

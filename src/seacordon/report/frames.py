@@ -66,12 +66,12 @@ def draw(frame: Frame, keep_in_view: np.ndarray | None = None, trails: np.ndarra
         disc(np.array([x, y]), radius, palette.OBSTACLE, 255)
     if frame.breach_m is not None:
         disc(np.zeros(2), frame.breach_m, palette.ALARM, 150)
-    for target in np.flatnonzero(frame.present):
+    for target in np.flatnonzero(frame.present).tolist():
         inner, outer = frame.band
         disc(frame.targets[target], outer, palette.colour(target), 110 if frame.ringed[target] else 40, outer - inner)
     for team, trail in zip(frame.teams, () if trails is None else trails.swapaxes(0, 1), strict=False):
         pen.line(pixels(trail).ravel().tolist(), (*ImageColor.getrgb(palette.colour(team))[:3], 130), FINE)
-    for target in np.flatnonzero(frame.present):
+    for target in np.flatnonzero(frame.present).tolist():
         marker(frame.targets[target], _DIAMOND * 0.9, palette.colour(target), palette.INK)
     for boat, team, working in zip(frame.boats, frame.teams, frame.working, strict=True):
         marker(boat[:2], _HULL * np.exp(1j * boat[2]), palette.colour(team) if working else WATER, palette.colour(team))
