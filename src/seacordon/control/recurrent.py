@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from seacordon.control.features import FEATURES
@@ -172,7 +173,7 @@ def act_as_fleet(actors: Actor, features: Array, memory: Array) -> tuple[Array, 
     copies = len(actors.lstm.projection.bias)
     if copies == 1:
         return only_copy(actors)(features, memory)
-    own = jax.tree.map(lambda array: array[jnp.arange(features.shape[-2]) % copies], actors)
+    own = jax.tree.map(lambda array: array[np.arange(features.shape[-2]) % copies], actors)
     return jax.vmap(Actor.__call__, (0, -2, -2), -2)(own, features, memory)
 
 
