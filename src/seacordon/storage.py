@@ -18,17 +18,22 @@ _PARTIAL = ".partial"
 
 
 @contextlib.contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file to write, which takes the place of `path` only once it is whole and on the disk."""
+def replacing_path(path: Path) -> Iterator[Path]:
+    """Where to write a file that takes the place of `path` only once it is whole and on the disk."""
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}{_PARTIAL}")
     try:
-        with partial.open("wb") as file:
-            yield file
-            file.flush()
+        yield partial
+        with partial.open("r+b") as file:
             os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    with replacing_path(path) as partial, partial.open("wb") as file:
+        yield file
 
 
 def write_atomic(path: Path, data: bytes | str) -> None:

@@ -11,6 +11,7 @@ from jax import Array
 
 
 def apply(layer: eqx.nn.Linear, inputs: Array) -> Array:
+    assert layer.bias is not None
     return (inputs.reshape(-1, inputs.shape[-1]) @ layer.weight.T + layer.bias).reshape(*inputs.shape[:-1], -1)
 
 

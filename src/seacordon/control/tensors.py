@@ -11,7 +11,7 @@ import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
 from seacordon.errors import InputError
-from seacordon.storage import write_atomic
+from seacordon.storage import replacing_path
 
 T = TypeVar("T")
 
@@ -24,7 +24,12 @@ def _named(tree: Any) -> dict[str, Any]:
 def save_tensors(path: Path, kind: str, version: int, header: Mapping[str, Any], tree: Any) -> None:
     arrays = {name: np.asarray(leaf, order="C") for name, leaf in _named(tree).items()}
     metadata = {"seacordon": json.dumps({"kind": kind, "format": version, **header})}
-    write_atomic(path, safetensors.numpy.save(arrays, metadata))
+    with replacing_path(path) as partial:  # straight to the disk: a replay is too large to copy
+        try:
+            safetensors.numpy.save_file(arrays, partial, metadata)
+        except SafetensorError as error:
+            raise OSError(f"cannot write {path}: {error}") from None
+        partial.chmod(path.parent.stat().st_mode & 0o666)  # safetensors makes its files private
 
 
 def read_header(path: Path, kind: str, version: int) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import cast
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -92,7 +93,8 @@ class Tally(eqx.Module):
                 contact_kind=jnp.where(first & aground, 3, now.contact_kind),
                 standoff=physics.place.standoff(targets.position),
                 aground=self.aground | aground,
-                cramped_s=(moving & physics.place.cramped(physics, targets.position)) * physics.step_s + self.cramped_s,
+                cramped_s=(moving & physics.place.cramped(physics, targets.position)) * physics.step_s
+                + cast(Array, self.cramped_s),
             )
         return choose(self.ended, self, now)
 

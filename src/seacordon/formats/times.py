@@ -32,7 +32,7 @@ def as_utc(time: Any) -> np.ndarray:
     return result.reshape(values.shape)
 
 
-def iso(time: np.datetime64) -> str:
+def iso(time: np.datetime64 | np.ndarray) -> str:
     """To the second, like 2024-01-31T12:00:00Z."""
     return f"{np.datetime_as_string(time, 's')}Z"
 

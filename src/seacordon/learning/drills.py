@@ -127,7 +127,8 @@ def _ring_drill(scenario: Scenario, settings: DrillSettings, env: EnvSettings) -
     ahead = Sector(drill.boats.range_m, (-math.pi / 2 - FAN, -math.pi / 2 + FAN))
     beside = Box((-2 * reach, 2 * reach), (0.0, 4 * reach))
     parts: dict[str, Any] = {**vars(layout), "boats": replace(layout.boats, region=ahead)}
-    varied = VariedTeams(**parts | {"obstacles": replace(layout.obstacles, region=beside)})
+    parts["obstacles"] = replace(layout.obstacles, region=beside)
+    varied = VariedTeams(**parts)
     return as_arrays(replace(arena, task=replace(arena.task, layout=varied)))
 
 

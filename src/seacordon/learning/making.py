@@ -63,7 +63,7 @@ def arena_of(scenario: Scenario, settings: EnvSettings, reward: AbstractReward |
     task = build(scenario)
     task = replace(task, layout=replace(task.layout, near_share=settings.near_starts))
     hold = max(round(settings.hold_s / scenario.step_s), 1)
-    weights = {**reward.default_weights, **settings.weights}
+    weights: dict[str, Any] = {**reward.default_weights, **settings.weights}
     arena = Arena(task, helm_of(scenario), reward, weights, settings.actions, features, hold, settings.stop_at_contact)
     return as_arrays(replace(arena, near_steps=settings.near_limit_s / scenario.step_s or None))
 

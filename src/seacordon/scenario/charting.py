@@ -37,7 +37,8 @@ def waters_of(land: Any, no_go: Any, zone: Any, reach_m: float, needs: Needs) ->
     """The three are shapely areas; `zone` may be None."""
     stride = next((n for n in STRIDES if 2 * reach_m / (n * (ROUTE_NODES - 1)) <= FINEST_WANTED_M), STRIDES[-1])
     fine, coarse = Grid(reach_m, stride * (ROUTE_NODES - 1) + 1), Grid(reach_m, ROUTE_NODES)
-    exact_m = max(EXACT_WITHIN_M, needs.boat_radius + needs.longest_step / 2) + 2 * fine.cell()
+    cell = float(fine.cell())
+    exact_m = max(EXACT_WITHIN_M, needs.boat_radius + needs.longest_step / 2) + 2 * cell
     ashore = signed_distance(land, fine, exact_m)
     barred = ashore if no_go.is_empty else np.minimum(ashore, signed_distance(no_go, fine, exact_m))
     inside = None if zone is None else signed_distance(zone, fine, exact_m)
@@ -45,7 +46,7 @@ def waters_of(land: Any, no_go: Any, zone: Any, reach_m: float, needs: Needs) ->
     def on_routes(raster: np.ndarray) -> np.ndarray:
         return raster[::stride, ::stride].ravel()
 
-    sea = _Sea(coarse, on_routes(ashore), max(needs.offing, 2 * fine.cell()), tight=3 * fine.cell())
+    sea = _Sea(coarse, on_routes(ashore), max(needs.offing, 2 * cell), tight=3 * cell)
     approach, connected = None, sea.water
     if needs.breach is not None:
         cost, tree = sea.towards(_asset_nodes(sea, needs.breach, None if inside is None else on_routes(inside)))
@@ -54,7 +55,7 @@ def waters_of(land: Any, no_go: Any, zone: Any, reach_m: float, needs: Needs) ->
 
     nearest = np.rint(np.arange(fine.size) / stride).astype(int)
     afloat = connected[sea.wet].reshape(coarse.size, -1)[np.ix_(nearest, nearest)]
-    room = 4 * needs.boat_radius + 2 * fine.cell()
+    room = 4 * needs.boat_radius + 2 * cell
     outside = True if inside is None else inside > room
     outlines = {id(raster): Outline(fine, raster.ravel()) for raster in (ashore, barred, inside) if raster is not None}  # type: ignore[arg-type]
     return Waters(

@@ -1,6 +1,6 @@
 """Gains of the classical controllers for each kind of hull. `scripts/tune.py` searches for them."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,7 +14,8 @@ from seacordon.scenario.schema import Scenario
 SLIDING_S = 2.0  # a hull slides if its sideways speed takes longer than this to die away
 
 
-class Tunings(NamedTuple):
+@dataclass(frozen=True)
+class Tunings:
     sliding: AbstractGuidance
     damped: AbstractGuidance
 

@@ -72,7 +72,7 @@ def parse_overrides(overrides: Overrides) -> dict[str, Any]:
     """Overrides as dotted keys. In `KEY=VALUE`, the value is TOML or a bare word."""
     if overrides is None or isinstance(overrides, Mapping):
         return flattened(overrides or {})
-    changes = {}
+    changes: dict[str, Any] = {}
     for text in [overrides] if isinstance(overrides, str) else overrides:
         key, equals, value = (part.strip() for part in text.partition("="))
         if not (key and equals and value):

@@ -3,7 +3,7 @@
 import math
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -83,7 +83,7 @@ def sampled(track: Track, start: Any, period_s: float, frame: LocalFrame) -> tup
 
 def recording_of(rows: list[tuple[np.ndarray, np.ndarray]]) -> Recording:
     position, present = (np.stack(part) for part in zip(*rows, strict=True))
-    return Recording(TRACK_EVERY_S, Vec(*np.moveaxis(position.astype(np.float32), -1, 0).copy()), present)
+    return Recording(TRACK_EVERY_S, Vec(*np.moveaxis(position.astype(np.float32), -1, 0).copy()), cast(Any, present))
 
 
 def traffic_of(

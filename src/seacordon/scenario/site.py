@@ -46,7 +46,9 @@ def read_site(s: Scenario) -> Site:
     vessels = _vessels(s, frame, period_s) if s.targets.behaviour == "track" else None
     reach_m = _reach(s, vessels)
 
-    waters, outlines, notes = None, {}, []
+    waters = None
+    outlines: dict[str, Any] = {}
+    notes: list[str] = []
     if place.chart or place.no_go or place.zone:
         files = (
             tuple(_file(path, f"place.{key}") for path in getattr(place, key)) for key in ("chart", "no_go", "zone")
@@ -165,7 +167,7 @@ def _traffic_start(place: Place, period_s: float) -> np.datetime64:
     """Episodes that outlasted the recording would meet an empty sea, and flatter the boats."""
     tracks = _tracks(_traffic_file(place), place.traffic_dates).tracks
     first, last = min(track.time[0] for track in tracks), max(track.time[-1] for track in tracks)
-    start = first if place.start_of("traffic") is None else as_utc(place.start_of("traffic"))[()]
+    start: Any = first if place.start_of("traffic") is None else as_utc(place.start_of("traffic"))[()]
     if not first <= start <= last - np.timedelta64(math.floor(period_s), "s"):
         raise InputError(
             f"{place.traffic} runs from {iso(first)} to {iso(last)}, and the scenario needs {period_s:g} s "

@@ -176,7 +176,9 @@ def _behaviour(s: Scenario) -> AbstractBehaviour:
     if targets.behaviour == "gap":
         return Gap(seamanship, targets.alert_m, targets.idle_m_s)
     if targets.behaviour == "learned":
-        return LearnedEvader(seamanship, tuple(load_evader(Path(path)) for path in targets.policy or [SHIPPED_EVADER]))
+        return LearnedEvader(
+            seamanship, tuple(load_evader(Path(path)) for path in targets.policy or [str(SHIPPED_EVADER)])
+        )
     if targets.behaviour in ("escape-along", "escape-random"):
         along = np.bool_(targets.behaviour == "escape-along")
         return Escape(targets.trigger_m, targets.burst_m_s, targets.escape_s, along)

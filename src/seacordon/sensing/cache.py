@@ -67,7 +67,8 @@ class Cache(eqx.Module):
         """The older the news, the more a sighting moves the position."""
         doubt, kept = (STRAYING_M_S * self.age) ** 2, self.reports
         gain = once(jnp.where(seen & (self.age > STALE_S), doubt / (doubt + position_noise**2 + 1e-9), 0.0))
-        velocity, veer, age = choose(gain > 0, (velocity, 0.0, 0.0), (kept.velocity, kept.veer, self.age))
+        zero = jnp.zeros(())
+        velocity, veer, age = choose(gain > 0, (velocity, zero, zero), (kept.velocity, kept.veer, self.age))
         return Cache(
             self.vessels, Report(kept.position * (1 - gain) + position * gain, velocity, veer, kept.claim), age
         )

@@ -33,11 +33,11 @@ class Links(eqx.Module):
         low, high = self.delay_s
         hop = 1 - jnp.where(urgent, self.loss**URGENT_COPIES, self.loss)
         delay = once(low + first * (high - low))
-        if self.range_m is None:
+        if (range_m := self.range_m) is None:
             return luck < hop, delay
 
         def in_range(offset: Vec) -> Array:
-            return offset.dot(offset) <= jnp.square(self.range_m)
+            return offset.dot(offset) <= jnp.square(range_m)
 
         direct = in_range(sender - receiver)
         routes = count(able & in_range(go_betweens - sender) & in_range(go_betweens - receiver))

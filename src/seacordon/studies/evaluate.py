@@ -118,7 +118,8 @@ def evaluate(
     assembled = {name: assemble(loaded.settings, choice) for name, choice in choices.items()}
 
     measured: dict[str, metrics.Measures] = {}
-    found, kept = {}, None
+    found: dict[str, dict[str, Any]] = {}
+    kept = None
     with workers_at(scheduler) as workers, progress_bar("playing", episodes * len(choices), progress) as update:
         for number, (name, (task, chain)) in enumerate(assembled.items()):
             batches, done = [], number * episodes
@@ -143,7 +144,7 @@ def check_count(name: str, value: int, least: int, most: int) -> None:
 
 
 def _named(controllers: Choice | Sequence[Choice]) -> dict[str, Choice]:
-    listed = list(controllers) if isinstance(controllers, list | tuple) else [controllers]
+    listed: list[Any] = list(controllers) if isinstance(controllers, list | tuple) else [controllers]
     if not listed:
         raise InputError("give at least one controller")
     choices: dict[str, Any] = {}

@@ -57,7 +57,7 @@ class Case:
     @functools.cached_property
     def fingerprint(self) -> str:
         """Changes with whatever could change a result: settings, files, weights, users' code or the release."""
-        numbers = [zlib.crc32(np.ascontiguousarray(leaf)) for leaf in jax.tree.leaves((self.task, self.controller))]
+        numbers = [zlib.crc32(np.asarray(leaf).tobytes()) for leaf in jax.tree.leaves((self.task, self.controller))]
         code = [_source(part.code) for part in _parts(self.task, self.controller)]
         stages = [type(self.controller.guidance).__name__, self.scenario.settings.resolved()]
         text = json.dumps([FORMAT, version("seacordon"), self.seed, numbers, code, stages])

@@ -21,7 +21,7 @@ class Sectors(eqx.Module):
         """Each arc runs clockwise from its first compass bearing to its second, through north if need be."""
         first, last = np.array(compass_deg, np.float32).T[:, :, None, None]
         width = np.where(last < first, (last - first) % 360, np.clip(last - first, 1e-3, 360))
-        return Sectors(range_m, np.radians(90 - first - width), np.radians(width))  # type: ignore[arg-type]
+        return Sectors(range_m, np.radians(90 - first - width), np.radians(width))
 
     def draw(self, stream: Stream, number: int) -> Vec:
         along = stream.fork("angle").uniform((number,), 0.0, self.width.sum())

@@ -62,10 +62,14 @@ def step(physics: Physics, world: World, inputs: Inputs, teams: Teams, target_ve
     formation = formation_of(moved, teams)
     in_ring = _in_ring(physics, moved, teams, formation)
     targets = _hold_rings(physics, moved, in_ring)
+    clearances = _clearances(physics, world, moved, around)
+    from_boats, from_targets, from_obstacles = (once(jnp.where(working, water, FAR)) for water in clearances)
     events = Events(
         inputs,
         formation,
-        *(once(jnp.where(working, clearance, FAR)) for clearance in _clearances(physics, world, moved, around)),
+        from_boats,
+        from_targets,
+        from_obstacles,
         in_ring,
         targets.ringed() & ~world.targets.ringed(),
         _breach(physics, world, moved),
