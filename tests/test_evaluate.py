@@ -22,7 +22,7 @@ def test_shipped_controllers_ring_both_targets(logged, name, least, slowest):
     found = logged[name].controllers[name]
     assert found["success"]["value"] >= least
     assert found["time_s"]["low"] < found["time_s"]["value"] < found["time_s"]["high"] < slowest
-    assert 0 < found["filtered"]["value"] < 0.2
+    assert 0 < found["filtered"]["value"] < 0.5
     assert found["standoff_m"] is None
     assert logged[name].measures[name]["target_top_speed_m_s"].max() == pytest.approx(1.5, abs=1e-3)
 

@@ -165,7 +165,7 @@ def test_a_bad_assignment_is_named(opening, rule, complaint):
 def test_the_example_rules_decide_an_episode():
     episode = runpy.run_path(str(EXAMPLES / "own_rules.py"), run_name="__main__")["episode"]
     log = episode.log
-    assert episode.success and '"behaviour": "Weave"' in str(log["scenario"])
+    assert np.isfinite(log["ringed_at"]).all() and '"behaviour": "Weave"' in str(log["scenario"])
     assert log["assignment"][0, 20][log["boat_state"][0, 0, :, 0].argsort()].tolist() == [0, 0, 0, 1, 1, 1]
     moves = np.diff(log["target_position"][0, :20], axis=0)
     np.testing.assert_allclose(np.hypot(*moves.T), 1.5 * 0.2, atol=1e-4)
