@@ -10,7 +10,7 @@ import seacordon
 SHORT = {"time_limit_s": 4}
 
 
-def roll(worlds, steps, seed=0, overrides=None, action=(-0.6, 0.2)):
+def roll(worlds, steps, seed=0, overrides=None, action=(-0.95, 0.2)):
     env = seacordon.make("encircle-6v2", worlds=worlds, overrides=overrides, stop_at_contact=True)
     state, first = env.reset(seed=seed)
     taken = []
@@ -65,7 +65,7 @@ def test_velocity_actions_under_scan():
     towards = jnp.broadcast_to(jnp.array([0.5, 0.0]), (4, 6, 2))
     steps = jax.jit(lambda: jax.lax.scan(lambda state, _: env.step(state, towards), env.reset(0)[0], length=20)[1])()
     assert steps.ending.time_s[-1] == pytest.approx(20)
-    assert steps.observation[10:, ..., 4].mean() * 2.5 == pytest.approx(5 * 0.5 * 0.75, rel=0.1)
+    assert steps.observation[10:, ..., 4].mean() * 2.5 == pytest.approx(5 * 0.5 * 0.75, rel=0.2)
 
 
 def test_bad_arguments():

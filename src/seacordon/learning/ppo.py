@@ -19,6 +19,7 @@ from seacordon.runtime import mean_over_shards
 from seacordon.scenario.fields import Share, Table
 
 LOG_STD_RANGE = (-3.5, 0.5)
+PIECE_ROWS = 1024
 Rate = Annotated[float, Field(gt=0, le=1)]
 
 
@@ -156,10 +157,18 @@ class Ppo(AbstractLearner):
         s, rows = self.settings, len(samples.active)
         size = max(rows // s.minibatches, 1)
 
+        def gradient_on(networks: Networks, index: Array) -> Any:
+            return jax.grad(self.loss, has_aux=True)(networks, jax.tree.map(lambda a: a[index], samples))
+
+        # A large minibatch goes through a CPU faster in pieces that stay in its cache.
+        in_pieces = size > 4 * PIECE_ROWS and size % PIECE_ROWS == 0 and jax.default_backend() == "cpu"
+
         def descend(now: PpoState, index: Array) -> tuple[PpoState, dict[str, Array]]:
-            gradient, losses = jax.grad(self.loss, has_aux=True)(
-                now.networks, jax.tree.map(lambda a: a[index], samples)
-            )
+            if in_pieces:
+                pieces = jax.lax.map(lambda piece: gradient_on(now.networks, piece), index.reshape(-1, PIECE_ROWS))
+                gradient, losses = jax.tree.map(lambda each: each.mean(axis=0), pieces)
+            else:
+                gradient, losses = gradient_on(now.networks, index)
             change, optimiser = self._optimiser().update(mean_over_shards(gradient), now.optimiser)
             return PpoState(eqx.apply_updates(now.networks, change), optimiser), losses
 
