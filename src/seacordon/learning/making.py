@@ -16,7 +16,7 @@ from seacordon.learning.own_reward import OwnReward
 from seacordon.learning.rewards import AbstractReward, DenseReward
 from seacordon.learning.stage_rewards import PrintedStageReward, StageReward, TraditionalReward
 from seacordon.parts import code_name, is_code
-from seacordon.runtime import shards_for
+from seacordon.runtime import placed, shards_for
 from seacordon.scenario.controllers import helm_of, with_stages
 from seacordon.scenario.fields import Real, Share, Size, Table, validated
 from seacordon.scenario.load import Overrides, Source, load
@@ -93,4 +93,5 @@ def make(
     checked = validated(EnvSettings, {"actions": actions, "reward": name, "weights": dict(weights or {}), **settings})
     arena = arena_of(loaded, checked, own)
     shards = shards_for(worlds, LEAST_WORLDS_PER_DEVICE)
-    return Env(arena, worlds, boats, FEATURES[arena.features].size, shards, parts_in(arena))
+    on_devices = placed(arena, shards, split=False)  # or its hundred small arrays are copied there at every step
+    return Env(on_devices, worlds, boats, FEATURES[arena.features].size, shards, parts_in(arena))
