@@ -7,6 +7,7 @@ from scipy.optimize import linear_sum_assignment
 from staging import points
 
 from seacordon.control.assignment import MinimumDistance
+from seacordon.control.transport import fill_needs
 from seacordon.sensing.picture import Overview
 from seacordon.world.geometry import Vec
 
@@ -47,6 +48,22 @@ def test_least_total_distance(boats, targets):
         assert np.bincount(found[:, world], minlength=targets).min() >= 3
         total = distance[np.arange(boats), found[:, world]].sum()
         assert total == pytest.approx(cost[linear_sum_assignment(cost)].sum(), abs=0.01)
+
+
+@pytest.mark.parametrize("pooled", [False, True])
+def test_uneven_needs_with_ties_and_lost_boats(pooled):
+    random = np.random.default_rng(0)
+    cost = random.integers(0, 6, (5, 12, 400)).astype(np.float32)
+    working = random.random((12, 400)) < 0.85
+    need = np.stack([random.multinomial(n - random.integers(2), [0.4, 0.3, 0.2, 0.1, 0]) for n in working.sum(0)], 1)
+    cost, start = (cost, np.full((12, 400), -1)) if pooled else (cost - cost.min(0), cost.argmin(0))
+    found = np.asarray(jax.jit(fill_needs)(cost, start, need.astype(np.float32), working))
+    chosen = (found == np.arange(5)[:, None, None]) & working
+    assert (chosen.sum(1) >= need).all()
+    assert (found == start)[~working].all()
+    for world, paid in enumerate((cost * chosen).sum((0, 1))):
+        slots = np.repeat(cost[:, working[:, world], world], need[:, world], 0)
+        assert paid == slots[linear_sum_assignment(slots)].sum()
 
 
 def test_a_finished_team_stays_until_another_is_short():

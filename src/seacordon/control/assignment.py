@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from seacordon.control.transport import fill_needs
 from seacordon.sensing.picture import Overview
 from seacordon.world.geometry import Number, count, least, once, some, total
 from seacordon.world.neighbours import SMALL_FLEET, numbered, per_target, rows
@@ -73,17 +74,19 @@ class MinimumDistance(AbstractAssignment):
 
         queue = rank(-threat(overview, self.speed_weight, self.top_speed), overview.at_large)
         need = once(jnp.clip(count(overview.working) - self.team * queue, 0, self.team) * overview.at_large)
+        asked = changed | self.every_step
         if boats > SMALL_FLEET:  # spares are shared out evenly, which bounds a team's size
             spare = count(overview.working & ~holding) - total(need)
             share = jnp.ceil((spare - queue) / jnp.maximum(count(overview.at_large), 1))
             need += jnp.clip(share, 0, self.largest_team - self.team) * overview.at_large
-            best = _fill_slots(cost, jnp.where(holding, current, -1), need, overview.working, self.largest_team)
+            best = fill_needs(cost, jnp.full_like(current, -1), need * asked, overview.working)
+            best = jnp.where(holding & (best < 0), current, best)
         elif targets == 2:
             best = _split_in_two(cost, need, overview.working)
         else:
             best = jnp.argmin(cost, axis=0)
             if targets > 1:
-                best = _fill_slots(cost - least(cost), best, need, overview.working, self.team)
+                best = fill_needs(cost - least(cost), best, need * asked, overview.working)
 
         def cost_of(choice: Array) -> Array:
             return total(jnp.where(numbered(targets)[:, None] == choice, cost, 0.0))
@@ -98,23 +101,6 @@ def _split_in_two(cost: Array, need: Array, working: Array) -> Array:
     preference = once(jnp.where(working, cost[0] - cost[1], 2 * BARRED))
     first_team = once(jnp.clip(count(preference < 0), need[0], count(working) - need[1]))
     return jnp.where(rank(preference) < first_team, 0, 1)
-
-
-def _fill_slots(cost: Array, otherwise: Array, need: Array, working: Array, slots_each: int) -> Array:
-    """The cheapest boat for each needed slot, by the Hungarian method. The other boats take `otherwise`."""
-    from optax.assignment import hungarian_algorithm  # slow to import, and most scenarios never get here
-
-    targets, boats = cost.shape[:2]
-    slots = min(boats, targets * slots_each)
-
-    def fill(cost: Array, otherwise: Array, need: Array, working: Array) -> Array:
-        owner = jnp.searchsorted(jnp.cumsum(need), jnp.arange(slots), side="right", method="compare_all")
-        real = owner < targets
-        prices = jnp.where(real[:, None], jnp.where(working, cost[jnp.minimum(owner, targets - 1)], BARRED), 0.0)
-        slot, boat = hungarian_algorithm(prices)
-        return otherwise.at[boat].set(jnp.where(real[slot], owner[slot], otherwise[boat]))
-
-    return jax.vmap(fill, -1, -1)(cost, otherwise, need, working)
 
 
 def upheaval(before: Overview, after: Overview) -> Array:
