@@ -176,7 +176,9 @@ class ImperfectSenses(AbstractSenses):
         if not self.centre:
             distance = (targets - boats[:, None]).length()
             trackers = vec_total(boats[:, None] * share_of_least(distance, world.working(physics)[:, None]))
-        stream = world.stream.fork("links", world.steps, vessels.ids() * len(boats.x) + numbered(len(boats.x)))
+        number: Any = physics.padding.unpadded if physics.padding else lambda row: row
+        pair = number(vessels.ids()) * number(len(boats.x)) + numbered(len(boats.x))
+        stream = world.stream.fork("links", world.steps, pair)
         urgent = _distances(world, vessels) < self.links.urgent_m
         arrives, delay = self._carry(world, vessels, stream, vessels.pick(_joined(boats, trackers)), urgent)
         age = delay + vessels.pick(_joined(jnp.zeros_like(boats.x), unseen_s))

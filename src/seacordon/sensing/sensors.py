@@ -45,9 +45,10 @@ class Sensors(eqx.Module):
         boats, targets = len(world.boats.u), world.targets
         vessels, bodies = boats + len(targets.speed), world.bodies(physics)
         measured = len(bodies.radius) if self.movers else vessels
-        noise = world.stream.fork("sensors", world.steps).normal((5, measured))
+        noise = world.stream.fork("sensors", world.steps).normal((5, measured), padding=physics.padding)
         spell = jnp.floor(world.time(physics) / self.dropout_s + 1e-3).astype(int)
-        present = bodies.present[:measured] & (world.stream.fork("dropout", spell).uniform((measured,)) >= self.dropout)
+        luck = world.stream.fork("dropout", spell).uniform((measured,), padding=physics.padding)
+        present = bodies.present[:measured] & (luck >= self.dropout)
 
         def blurred(part: slice) -> Bodies:
             position = bodies.position[part] + Vec(noise[0, part], noise[1, part]) * self.position_noise

@@ -33,6 +33,7 @@ from seacordon.storage import replacing
 from seacordon.studies.workers import Workers
 from seacordon.world.geometry import Vec
 from seacordon.world.neighbours import SMALL_FLEET
+from seacordon.world.noise import Padding
 from seacordon.world.state import NEVER
 
 FORMAT = 1
@@ -114,7 +115,7 @@ def padded(task: Task, size: int) -> Task:
     boats = replace(boats, number=size, present=np.int32(boats.number), stations=stations, region=region)
     return replace(
         task,
-        physics=replace(task.physics, hull=longer(task.physics.hull)),
+        physics=replace(task.physics, hull=longer(task.physics.hull), padding=Padding(boats.present, size)),
         layout=replace(task.layout, boats=boats),
         assignment=replace(assignment, largest_team=size) if isinstance(assignment, MinimumDistance) else assignment,
         largest_team=size,

@@ -102,7 +102,7 @@ class Layout(eqx.Module):
             fails_at=self._failures(stream.fork("failures")),
             targets=targets,
             obstacles=self._obstacles(physics, boats.position, targets.position, stream.fork("obstacles")),
-            disturbance=None if disturbance is None else disturbance.start(stream.fork("start"), self.boats.number),
+            disturbance=disturbance and disturbance.start(stream.fork("start"), self.boats.number, physics.padding),
             near=Neighbours(None, 0),
         )
         if place is not None:

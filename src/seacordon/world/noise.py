@@ -39,6 +39,17 @@ def checked_seed(seed: int) -> int:
     return int(seed)
 
 
+class Padding(eqx.Module):
+    """Rows from `first` up to `end` that take no part, so that fleets of several sizes share one program."""
+
+    first: Array
+    end: int = eqx.field(static=True)
+
+    def unpadded(self, row: ArrayLike) -> Array:
+        """The number that a row would have without them."""
+        return jnp.where(jnp.asarray(row) >= self.end, row - (self.end - self.first), row)
+
+
 class Stream(eqx.Module):
     """A source of random numbers for each element of its two `uint32` arrays."""
 
@@ -60,13 +71,18 @@ class Stream(eqx.Module):
             stream = Stream(stream.low, _mix(stream.high + _mix(stream.low + word.astype(jnp.uint32) * _GOLDEN)))
         return stream
 
-    def uniform(self, shape: tuple[int, ...] = (), low: Number = 0.0, high: Number = 1.0) -> Array:
-        """Draws with `shape` in front of the stream's own shape."""
+    def uniform(
+        self, shape: tuple[int, ...] = (), low: Number = 0.0, high: Number = 1.0, *, padding: Padding | None = None
+    ) -> Array:
+        """Draws with `shape` in front of the stream's own shape. `padding` in its last axis changes no other row."""
         own_axes = max(self.low.ndim, self.high.ndim)
         index = jnp.arange(1, math.prod(shape) + 1, dtype=jnp.uint32).reshape(shape + (1,) * own_axes)
+        if padding is not None:
+            outer, row = np.divmod(np.arange(index.size).reshape(index.shape), shape[-1])
+            index = (1 + outer * padding.unpadded(shape[-1]) + padding.unpadded(row)).astype(jnp.uint32)
         own = once(self) if shape else self
         bits = _mix(_mix(own.low + index * _GOLDEN) ^ own.high)
         return low + (high - low) * (((bits >> 9).astype(jnp.int32) + 0.5) * 2.0**-23)
 
-    def normal(self, shape: tuple[int, ...] = ()) -> Array:
-        return once(math.sqrt(2) * jax.lax.erf_inv(once(self.uniform(shape, -1.0, 1.0))))
+    def normal(self, shape: tuple[int, ...] = (), *, padding: Padding | None = None) -> Array:
+        return once(math.sqrt(2) * jax.lax.erf_inv(once(self.uniform(shape, -1.0, 1.0, padding=padding))))

@@ -15,7 +15,7 @@ from seacordon.world.formation import Goal
 from seacordon.world.geometry import Number, Vec, once
 from seacordon.world.hull import Forces, Hull, Motion
 from seacordon.world.neighbours import Neighbours, nearest
-from seacordon.world.noise import Stream
+from seacordon.world.noise import Padding, Stream
 from seacordon.world.weather import AbstractWeather
 
 if TYPE_CHECKING:
@@ -38,6 +38,7 @@ class Physics(eqx.Module):
     weather: AbstractWeather | None
     substeps: ArrayLike
     place: Place | None = None
+    padding: Padding | None = None  # among the boats
 
 
 class Bodies(eqx.Module):

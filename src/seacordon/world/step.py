@@ -55,7 +55,7 @@ def step(physics: Physics, world: World, inputs: Inputs, teams: Teams, target_ve
     )
     if physics.disturbance is not None and world.disturbance is not None:
         stream = world.stream.fork("disturbance", world.steps)
-        moved = replace(moved, disturbance=physics.disturbance.step(world.disturbance, stream))
+        moved = replace(moved, disturbance=physics.disturbance.step(world.disturbance, stream, physics.padding))
     if physics.place is not None:
         moved = physics.place.with_traffic(physics, moved)
 
