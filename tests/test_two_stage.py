@@ -83,16 +83,17 @@ def test_the_whole_team_switches_at_the_interception_radius_and_back_further_out
     assert not act(shipped().guidance, ~memory, ringed)[0].any()
 
 
-@pytest.mark.parametrize("name", ["approach-1", "cordon-1", "maps-1"])
+@pytest.mark.parametrize("name", ["approach-1", "cordon-1", "maps-2"])
 def test_features_ignore_the_compass_and_survive_a_pile_up(name):
     features = jax.jit(FEATURES[name].__call__)
     plain, turned = (features(team_at([6, 14, 25], turn))[:3] for turn in (0, 137))
     assert plain.shape == (3, 1, FEATURES[name].size)
     assert np.allclose(plain, turned, atol=2e-3)
     assert np.isfinite(features(picture_of(*staged(np.zeros((6, 2)), np.zeros((2, 2)))))).all()
-    if name == "maps-1":  # the first boat heads east, 6 m east of its target, and a cell is R_L / 3
-        detected = np.asarray(plain[0, 0, 147:196]).reshape(7, 7)
-        assert np.average(np.arange(-3, 4), weights=detected[:, 3]) * REACH / 3 == pytest.approx(-6, abs=1e-3)
+    if name == "maps-2":  # the first boat heads east, 6 m east of its target
+        detected = np.asarray(plain[0, 0, 75:100]).reshape(5, 5)
+        assert np.unravel_index(detected.argmax(), (5, 5)) == (1, 2)  # one cell astern
+        assert np.allclose(detected, detected[:, ::-1], atol=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import jax.numpy as jnp
 from jax import Array
 
-from seacordon.control import direct_features, stage_features
+from seacordon.control import direct_features, planning_features, stage_features
 from seacordon.sensing.picture import Picture
 from seacordon.world.geometry import TURN, Vec, share_of_least, total, vec_total
 
@@ -80,8 +80,14 @@ def _relative(picture: Picture, frame: Vec) -> list[Array | Vec]:
     ]
 
 
+def _with_planning(picture: Picture) -> list[Array | Vec]:
+    sight = line_of_sight(picture)
+    return [*_relative(picture, sight), *planning_features.columns(picture, sight)]
+
+
 FEATURES = {
     "sight-1": FeatureSet(36, lambda picture: _relative(picture, line_of_sight(picture))),
+    "planning-1": FeatureSet(36 + planning_features.SIZE, _with_planning),
     "body-1": FeatureSet(36, lambda picture: _relative(picture, picture.own.heading)),
     "steering-1": FeatureSet(32, direct_features.steering),
     "positions-1": FeatureSet(8, direct_features.positions),
@@ -89,5 +95,5 @@ FEATURES = {
     "approach-sight-1": FeatureSet(23, lambda picture: stage_features.approach(picture, line_of_sight(picture))),
     "cordon-1": FeatureSet(34, lambda picture: stage_features.cordon(picture, picture.own.heading)),
     "cordon-sight-1": FeatureSet(34, lambda picture: stage_features.cordon(picture, line_of_sight(picture))),
-    "maps-1": FeatureSet(stage_features.MAPS_SIZE, stage_features.maps),
+    "maps-2": FeatureSet(stage_features.MAPS_SIZE, stage_features.maps),
 }

@@ -36,6 +36,12 @@ def command_of(actions: Actions, action: Array, picture: Picture) -> Command:
     return Inputs(hull.max_thrust * (throttle if actions == "thrust" else throttle**3), hull.max_moment * second)
 
 
+def features_and_actions(design: dict[str, Any]) -> tuple[str, Actions]:
+    if design["actions"] not in USUAL_FEATURES:
+        raise KeyError(design["actions"])
+    return design["features"], design["actions"]
+
+
 class AbstractPolicy(AbstractGuidance):
     """Guidance that can be stored: `cls.new(key, **policy.design())` has the same structure as `policy`."""
 
@@ -56,9 +62,7 @@ class FeedForwardPolicy(AbstractPolicy):
 
     @classmethod
     def new(cls, key: Array, **design: Any) -> Self:
-        features, actions = design["features"], design["actions"]
-        if actions not in USUAL_FEATURES:
-            raise KeyError(actions)
+        features, actions = features_and_actions(design)
         return cls(Perceptron.new(key, (FEATURES[features].size, *design["widths"], 2), 0.01), features, actions)
 
     def design(self) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from jax import Array
 
 from seacordon.control.features import FEATURES
 from seacordon.control.guidance import Command
-from seacordon.control.policy import USUAL_FEATURES, AbstractPolicy, Actions, command_of
+from seacordon.control.policy import AbstractPolicy, Actions, command_of, features_and_actions
 from seacordon.sensing.picture import Picture, Setup
 from seacordon.world.noise import Stream
 
@@ -186,9 +186,7 @@ class RecurrentPolicy(AbstractPolicy):
 
     @classmethod
     def new(cls, key: Array, **design: Any) -> Self:
-        features, actions = design["features"], design["actions"]
-        if actions not in USUAL_FEATURES:
-            raise KeyError(actions)
+        features, actions = features_and_actions(design)
         shape = FEATURES[features].size, design["lstm_width"], design["widths"], design["recurrent"]
         return cls(copies_of(lambda own: Actor.new(own, *shape), key, design["copies"]), features, actions)
 

@@ -16,7 +16,9 @@ from seacordon.world.geometry import TURN, Number, Vec, choose, most, once, shar
 WAITING = 0.7  # the range at which a boat waits for its team
 LOOKOUT = 0.5  # the clearance at which a hazard begins to show
 FORESIGHT_S = 4.0
-MAP_SIDE, MAP_CELL = 7, 1 / 3
+MAP_SIDE = 5
+MAP_BLUR = 0.9  # in cells
+MAP_GAIN = 2.5  # brings a map to the size of the other inputs
 MAPS_SIZE = 4 * MAP_SIDE**2 + 3
 LATE_S = 0.3
 
@@ -124,31 +126,38 @@ def cordon(picture: Picture, frame: Vec) -> list[Array | Vec]:
 
 
 def maps(picture: Picture) -> list[Array | Vec]:
-    """Eq 27-29 and 38 as four maps that turn with the boat and reach R_L each way, then the boat's own speeds.
+    """Eq 27-29 and 38 as four local maps, then the boat's own speeds.
 
-    A mark is shared between the four nearest cells, so that a coarse map still says where it is. A target beyond the
-    map is marked on its rim. Teammates are marked one step ahead, at half strength if their news is late.
+    Obstacles and the target, predicted and detected, are mapped round the boat and turn with it. Teammates are mapped
+    round the target, one step ahead, as this boat faces it; a mark is fainter if the news is late.
     """
-    own, mates, hazards = picture.own, picture.mates, picture.hazards
-    cell, half = MAP_CELL * interception_radius(picture.setup.goal), MAP_SIDE // 2
-    (offset, _, ahead), (clearance, away) = _goal_of(picture), picture.clearances()
-
-    def drawn(marks: Vec, strength: Array) -> list[Array]:
-        at = once(marks.in_frame(own.heading) / cell)
-        lines = jnp.arange(-half, half + 1).reshape(-1, *[1] * at.x.ndim)
-        along, across = (jnp.maximum(1 - jnp.abs(part - lines), 0.0) for part in (at.x, at.y))
-        cells = jnp.moveaxis(along[:, None] * across * strength, 2, 0)
-        return list(total(cells).reshape(MAP_SIDE**2, *at.x.shape[1:]))
-
-    edges = -away * (jnp.maximum(clearance, 0.0) + picture.setup.radius)
-    next_places = mates.position + mates.velocity * picture.setup.step_s - own.position
+    own, mates, hazards, setup = picture.own, picture.mates, picture.hazards, picture.setup
+    (offset, velocity, ahead), (clearance, away) = _goal_of(picture), picture.clearances()
+    reach, lookout = setup.goal.radius, LOOKOUT * interception_radius(setup.goal)
+    next_places = mates.position + (mates.velocity - velocity) * setup.step_s - own.position - offset
+    near = jnp.clip(1 - clearance / lookout, 0.0, 1.0) * hazards.known
+    edges = -away * (jnp.maximum(clearance, 0.0) + 2 * setup.radius)
     return [
-        *drawn(next_places, mates.known * jnp.where(mates.age > LATE_S, 0.5, 1.0)),
-        *drawn(edges, hazards.known * jnp.where(is_fixed(picture), 2.0, 1.0)),
-        *drawn(ahead.capped(half * cell)[None], jnp.array(2.0)),
-        *drawn(offset.capped(half * cell)[None], jnp.array(2.0)),
+        *_drawn(next_places.in_frame(offset.unit()) / reach, mates.known * jnp.where(mates.age > LATE_S, 0.75, 1.0)),
+        *_drawn(edges.in_frame(own.heading) / (lookout / 3), near**2 * jnp.where(is_fixed(picture), 2.0, 1.5)),
+        *_drawn((ahead + velocity * FORESIGHT_S).in_frame(own.heading)[None] / reach, jnp.array(1.0)),
+        *_drawn(offset.in_frame(own.heading)[None] / reach, jnp.array(1.0)),
         *_own(picture),
     ]
+
+
+def _drawn(marks: Vec, strength: Array) -> list[Array]:
+    """A map's cells. They grow with distance, so that all marks fall on it, and one of length 1 lies half-way out.
+
+    Marks are blurred over neighbouring cells: a coarse map then still says where a mark is, and what is learned of
+    one cell carries over to the next.
+    """
+    half = MAP_SIDE // 2
+    at = once(marks * ((half + 0.5) / (1 + marks.length())))
+    lines = jnp.arange(-half, half + 1).reshape(-1, *[1] * at.x.ndim)
+    along, across = once(tuple(jnp.exp(-0.5 * ((part - lines) / MAP_BLUR) ** 2) for part in (at.x, at.y)))
+    cells = total(jnp.moveaxis(along[:, None] * across * strength, 2, 0)).reshape(MAP_SIDE**2, *at.x.shape[1:])
+    return list(MAP_GAIN * (cells - cells.mean(axis=0)))
 
 
 def farthest_of_team(picture: Picture) -> Array:

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from seacordon.learning.env import AbstractArena
+from seacordon.learning.env import AbstractArena, Step
 from seacordon.learning.learner import AbstractLearner, Collector, collect
 from seacordon.learning.methods import Course
 from seacordon.runtime import per_shard, placed
@@ -27,7 +27,7 @@ class CourseState(eqx.Module):
     earned: Array  # by the average boat of each world, so far in its episode
 
 
-def _start(learner: AbstractLearner, common: tuple[AbstractArena, Array, Array], lanes: Array) -> CourseState:
+def first_state(learner: AbstractLearner, common: tuple[AbstractArena, Array, Array], lanes: Array) -> CourseState:
     arena, seed, number = common
     env, observation = arena.reset(seed, lanes)
     shared_key, own_key = jax.random.split(jax.random.fold_in(jax.random.key(seed), number))
@@ -41,14 +41,11 @@ def _earn(earned: Array, now: tuple[Array, Array]) -> tuple[Array, Array]:
     return jnp.where(ended, 0.0, earned + reward), earned + reward
 
 
-def _turn(learner: AbstractLearner, length: int, arena: AbstractArena, state: CourseState) -> tuple[CourseState, Sums]:
-    key, collect_key, update_key = jax.random.split(jax.random.wrap_key_data(state.key), 3)
-    collector, rollout = collect(arena, learner, state.learner, state.collector, collect_key, length)
-    learned, losses = learner.update(state.learner, rollout, update_key)
-    step = rollout.step
+def sums_of(earned: Array, step: Step) -> tuple[Array, Sums]:
+    """What each world has earned in its episode after a rollout's steps, and the rollout's figures."""
     ended = (step.terminated | step.truncated) & step.ending.counts
     success = ended & step.ending.success
-    earned, returns = jax.lax.scan(_earn, state.earned, (step.reward.mean(-1), step.terminated | step.truncated))
+    earned, returns = jax.lax.scan(_earn, earned, (step.reward.mean(-1), step.terminated | step.truncated))
     sums = {
         "episodes": ended.sum(),
         "success": success.sum(),
@@ -57,11 +54,25 @@ def _turn(learner: AbstractLearner, length: int, arena: AbstractArena, state: Co
         "return": (ended * returns).sum(),
         "reward": step.reward.mean(),
         **{f"reward/{name}": term.mean() for name, term in step.terms.items()},
-        **{f"loss/{name}": value for name, value in losses.items()},
     }
-    return CourseState(learned, collector, jax.random.key_data(key), earned), jax.tree.map(
-        lambda a: jnp.asarray(a, float), sums
-    )
+    return earned, {name: jnp.asarray(value, float) for name, value in sums.items()}
+
+
+def named_losses(losses: Sums) -> Sums:
+    return {f"loss/{name}": jnp.asarray(value, float) for name, value in losses.items()}
+
+
+def policy_of(learner: AbstractLearner, state: Any) -> Any:
+    """The first shard's; every shard has learned the same."""
+    return jax.tree.map(lambda array: np.array(array)[0], jax.vmap(learner.policy)(state))
+
+
+def _turn(learner: AbstractLearner, length: int, arena: AbstractArena, state: CourseState) -> tuple[CourseState, Sums]:
+    key, collect_key, update_key = jax.random.split(jax.random.wrap_key_data(state.key), 3)
+    collector, rollout = collect(arena, learner, state.learner, state.collector, collect_key, length)
+    learned, losses = learner.update(state.learner, rollout, update_key)
+    earned, sums = sums_of(state.earned, rollout.step)
+    return CourseState(learned, collector, jax.random.key_data(key), earned), sums | named_losses(losses)
 
 
 class CompiledCourse:
@@ -70,7 +81,7 @@ class CompiledCourse:
         self.steps_per_turn = course.worlds * course.rollout * course.steps_per_action
         self._arena = placed(course.arena, shards, split=False)
         lanes = np.arange(course.worlds, dtype=np.int32).reshape(shards, -1) + (number << 20)
-        start = jax.jit(per_shard(functools.partial(_start, course.learner), shards))
+        start = jax.jit(per_shard(functools.partial(first_state, course.learner), shards))
         self.start: Callable[[], CourseState] = functools.partial(
             start, (self._arena, np.uint32(seed), np.uint32(number)), lanes
         )
@@ -83,5 +94,4 @@ class CompiledCourse:
         return self._turn(self._arena, state)
 
     def policy(self, state: CourseState) -> Any:
-        policy = jax.vmap(self.course.learner.policy)(state.learner)
-        return jax.tree.map(lambda array: np.array(array)[0], policy)
+        return policy_of(self.course.learner, state.learner)

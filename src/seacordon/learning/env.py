@@ -28,7 +28,7 @@ from seacordon.scenario.task import Task
 from seacordon.world.geometry import Number, choose, some, total
 from seacordon.world.hull import Inputs
 from seacordon.world.noise import Stream, checked_seed
-from seacordon.world.step import all_ringed
+from seacordon.world.step import Events, all_ringed
 
 State = TypeVar("State")
 
@@ -64,51 +64,52 @@ class AbstractArena(eqx.Module):
     def step(self, state: Any, actions: Array) -> tuple[Any, Step]: ...
 
 
-class EnvState(eqx.Module):
-    scene: Scene
-    trim: Trim
-    inputs: Inputs
-    touched: Array
-    lane: Stream  # from which each of this world's episodes takes its stream
-    episode: Array
+ControlStep = Callable[[Any], tuple[Any, Events, dict[str, Array]]]
 
 
-class Arena(AbstractArena):
+class AbstractTaskArena(AbstractArena):
+    """Episodes of a task, in which an action lasts `hold` control steps. The agents are its boats or its targets.
+
+    A state has a `scene`, whether it has `touched`, and the `lane` and `episode` that it began from.
+    """
+
     task: Task
-    helm: Helm
-    reward: AbstractReward
     weights: dict[str, Number]
-    actions: Actions = eqx.field(static=True)
-    features: str = eqx.field(static=True)
-    hold: int = eqx.field(static=True)  # control steps for each action
-    stop_at_contact: bool = eqx.field(static=True)
-    restarts: bool = eqx.field(static=True, default=True)
-    near_steps: Number | None = None  # a shorter limit, for episodes that start near
+    hold: int = eqx.field(static=True)
+    stop_at_contact: bool = eqx.field(static=True, default=False, kw_only=True)
+    restarts: bool = eqx.field(static=True, default=True, kw_only=True)
+    near_steps: Number | None = eqx.field(default=None, kw_only=True)  # a shorter limit, for episodes that start near
 
-    def reset(self, seed: ArrayLike, lanes: Array) -> tuple[EnvState, Array]:
+    @abc.abstractmethod
+    def _begin(self, lane: Stream, episode: Array) -> Any: ...
+
+    @abc.abstractmethod
+    def _observe(self, state: Any) -> Array: ...
+
+    @abc.abstractmethod
+    def _obey(self, state: Any, actions: Array) -> tuple[Array, ControlStep]:
+        """The agents that act, and a control step under these actions with its reward's terms. All `[agent, world]`."""
+
+    def reset(self, seed: ArrayLike, lanes: Array) -> tuple[Any, Array]:
         state = self._begin(Stream.of_episodes(seed, lanes, "training"), jnp.zeros_like(lanes, int))
         return state, self._observe(state)
 
-    def step(self, state: EnvState, actions: Array) -> tuple[EnvState, Step]:
-        physics = self.task.physics
-        active = state.scene.world.working(physics)
-        command = command_of(self.actions, jnp.swapaxes(actions, 0, 1), look(self.task, state.scene))
+    def step(self, state: Any, actions: Array) -> tuple[Any, Step]:
+        physics, (active, obeying) = self.task.physics, self._obey(state, jnp.swapaxes(actions, 0, 1))
         eased, limit = self.task.layout.starts_near(state.scene.world.stream), physics.max_steps
         if self.near_steps is not None:
             limit = jnp.where(eased, jnp.minimum(self.near_steps, limit), limit)
 
-        def control_step(carry: tuple[EnvState, Any, Array, Array], _: None) -> tuple[Any, None]:
+        def control_step(carry: tuple[Any, Any, Array, Array], _: None) -> tuple[Any, None]:
             now, sums, terminated, truncated = carry
-            trim, inputs, filtered = self.helm(now.trim, look(self.task, now.scene), command)
-            scene, events = advance(self.task, now.scene, inputs)
-            terms = self.reward.terms(Transition(physics, now.scene, scene, events, now.inputs, filtered))
+            after, events, terms = obeying(now)
             touched = now.touched | some(events.contact())
-            over = all_ringed(scene.world) | events.breach | (touched & self.stop_at_contact)
+            over = all_ringed(after.scene.world) | events.breach | (touched & self.stop_at_contact)
             moved = (
-                replace(now, scene=scene, trim=trim, inputs=events.inputs, touched=touched),
+                replace(after, touched=touched),
                 {name: sums[name] + weight * terms[name] * active for name, weight in self.weights.items()},
                 over,
-                (scene.world.steps >= limit) & ~over,
+                (after.scene.world.steps >= limit) & ~over,
             )
             return choose(terminated | truncated, carry, moved) if self.hold > 1 else moved, None
 
@@ -119,7 +120,7 @@ class Arena(AbstractArena):
         )
         world = state.scene.world
         ringed = all_ringed(world)
-        fresh = restarted(state, terminated | truncated, self._begin) if self.restarts else state
+        fresh = _restarted(state, terminated | truncated, self._begin) if self.restarts else state
         return fresh, Step(
             observation=self._observe(fresh),
             reward=total(jnp.stack(list(terms.values()))).T,
@@ -131,6 +132,35 @@ class Arena(AbstractArena):
             ending=Ending(ringed, ringed & ~state.touched, world.time(physics), ~eased),
         )
 
+
+class EnvState(eqx.Module):
+    scene: Scene
+    trim: Trim
+    inputs: Inputs
+    touched: Array
+    lane: Stream  # from which each of this world's episodes takes its stream
+    episode: Array
+
+
+class Arena(AbstractTaskArena):
+    """The boats are the agents."""
+
+    helm: Helm
+    reward: AbstractReward
+    actions: Actions = eqx.field(static=True)
+    features: str = eqx.field(static=True)
+
+    def _obey(self, state: EnvState, actions: Array) -> tuple[Array, ControlStep]:
+        physics, command = self.task.physics, command_of(self.actions, actions, look(self.task, state.scene))
+
+        def control_step(now: EnvState) -> tuple[EnvState, Events, dict[str, Array]]:
+            trim, inputs, filtered = self.helm(now.trim, look(self.task, now.scene), command)
+            scene, events = advance(self.task, now.scene, inputs)
+            terms = self.reward.terms(Transition(physics, now.scene, scene, events, now.inputs, filtered))
+            return replace(now, scene=scene, trim=trim, inputs=events.inputs), events, terms
+
+        return state.scene.world.working(physics), control_step
+
     def _begin(self, lane: Stream, episode: Array) -> EnvState:
         scene = begin(self.task, lane.fork(episode))
         rest = jnp.zeros_like(scene.world.boats.u)
@@ -140,17 +170,15 @@ class Arena(AbstractArena):
         return jnp.swapaxes(FEATURES[self.features](look(self.task, state.scene)), 0, 1)
 
 
-def restarted(state: State, ended: Array, begin_anew: Callable[[Stream, Array], State]) -> State:
-    """Begin anew only in the worlds that ended, a few at a time, so that the others pay nothing.
-
-    A state has a `lane` and an `episode`, which `begin_anew` is given.
-    """
+def _restarted(state: State, ended: Array, begin_anew: Callable[[Stream, Array], State]) -> State:
+    """Begin anew only in the worlds that ended, a few at a time, so that the others pay nothing."""
     worlds = len(ended)
-    batch = min(worlds, 8)
+    # A CPU pays for each world begun, and a GPU for each pass.
+    batch = min(worlds, 8 if jax.default_backend() == "cpu" else max(worlds // 32, 64))
 
     def restart_some(carry: tuple[Any, Array]) -> tuple[Any, Array]:
         now, waiting = carry
-        index = jnp.searchsorted(jnp.cumsum(waiting), jnp.arange(1, batch + 1), method="compare_all")
+        index = jnp.flatnonzero(waiting, size=batch, fill_value=worlds)
         lane, episode = jax.tree.map(lambda a: a.at[index].get(mode="clip"), (now.lane, now.episode))
         fresh = begin_anew(lane, episode + 1)
         now = jax.tree.map(lambda old, new: old.at[..., index].set(new, mode="drop"), now, fresh)

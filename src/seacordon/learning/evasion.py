@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 import equinox as eqx
-import jax
 import jax.numpy as jnp
 from jax import Array
-from jax.typing import ArrayLike
 
 from seacordon.control.controller import Controller, Memory
 from seacordon.control.evaders import AbstractEvader, Gap, Seamanship
@@ -17,15 +14,15 @@ from seacordon.control.learned_evader import EvaderPolicy, LearnedEvader, observ
 from seacordon.control.lookout import Lookout
 from seacordon.episodes.scene import Scene, advance, begin, first_memory, look
 from seacordon.errors import InputError, unknown
-from seacordon.learning.env import AbstractArena, Ending, Step, restarted
+from seacordon.learning.env import AbstractTaskArena, ControlStep
 from seacordon.learning.making import EnvSettings
 from seacordon.scenario.controllers import assemble
 from seacordon.scenario.schema import Scenario
 from seacordon.scenario.task import Task, as_arrays
-from seacordon.world.geometry import Number, Vec, choose, some
+from seacordon.world.geometry import Vec
 from seacordon.world.noise import Stream
 from seacordon.world.state import Physics, World
-from seacordon.world.step import Events, all_ringed
+from seacordon.world.step import Events
 
 # A breach must be worth more than staying free for ever. Contact never pays, whoever caused it.
 WEIGHTS = {"free": 0.1, "disorder": 0.05, "ringed": 1.0, "progress": 0.1, "breach": 15.0, "contact": 5.0}
@@ -49,64 +46,34 @@ class EvasionState(eqx.Module):
     episode: Array
 
 
-class EvasionArena(AbstractArena):
+class EvasionArena(AbstractTaskArena):
     """Its endings are the boats' verdicts, so success falls as the targets learn."""
 
-    task: Task
     controller: Controller
     seamanship: Seamanship
-    weights: dict[str, Number]
-    hold: int = eqx.field(static=True)
 
-    def reset(self, seed: ArrayLike, lanes: Array) -> tuple[EvasionState, Array]:
-        state = self._begin(Stream.of_episodes(seed, lanes, "training"), jnp.zeros_like(lanes, int))
-        return state, self._observe(state)[1]
-
-    def step(self, state: EvasionState, actions: Array) -> tuple[EvasionState, Step]:
-        physics = self.task.physics
-        active = state.scene.world.arrived(physics)  # a ringed target stays, so that the critic learns what that costs
-        velocity = velocity_of(jnp.swapaxes(actions, 0, 1), self._observe(state)[0], state.scene.world)
+    def _obey(self, state: EvasionState, actions: Array) -> tuple[Array, ControlStep]:
+        velocity = velocity_of(actions, self._frame_and_features(state)[0], state.scene.world)
         task = replace(self.task, behaviour=_Ordered(self.seamanship, velocity))
 
-        def control_step(_: int, carry: tuple[EvasionState, Any, Array, Array]) -> Any:
-            now, sums, terminated, truncated = carry
-            memory, inputs, _filtered = self.controller.act(now.memory, look(task, now.scene))
+        def control_step(now: EvasionState) -> tuple[EvasionState, Events, dict[str, Array]]:
+            memory, inputs, _ = self.controller.act(now.memory, look(task, now.scene))
             scene, events = advance(task, now.scene, inputs)
-            terms = _terms(physics, now.scene, scene, events)
-            over = all_ringed(scene.world) | events.breach
-            moved = (
-                replace(now, scene=scene, memory=memory, touched=now.touched | some(events.contact())),
-                {name: sums[name] + weight * terms[name] for name, weight in self.weights.items()},
-                over,
-                (scene.world.steps >= physics.max_steps) & ~over,
-            )
-            return choose(terminated | truncated, carry, moved) if self.hold > 1 else moved
+            return replace(now, scene=scene, memory=memory), events, _terms(task.physics, now.scene, scene, events)
 
-        running = jnp.zeros_like(state.touched)
-        start = state, {name: jnp.zeros(active.shape) for name in self.weights}, running, running
-        state, terms, terminated, truncated = jax.lax.fori_loop(0, self.hold, control_step, start)
-        world = state.scene.world
-        ringed, eased = all_ringed(world), self.task.layout.starts_near(world.stream)
-        fresh = restarted(state, terminated | truncated, self._begin)
-        return fresh, Step(
-            observation=self._observe(fresh)[1],
-            reward=sum(terms.values(), jnp.zeros(active.shape)).T,
-            active=active.T,
-            terminated=terminated,
-            truncated=truncated,
-            final_observation=self._observe(state)[1],
-            terms={name: term.T for name, term in terms.items()},
-            ending=Ending(ringed, ringed & ~state.touched, world.time(physics), ~eased),
-        )
+        # A ringed target stays, so that the critic learns what that costs.
+        return state.scene.world.arrived(task.physics), control_step
 
     def _begin(self, lane: Stream, episode: Array) -> EvasionState:
         scene = begin(self.task, lane.fork(episode))
         return EvasionState(scene, first_memory(self.task, self.controller, scene), episode < 0, lane, episode)
 
-    def _observe(self, state: EvasionState) -> tuple[Vec, Array]:
+    def _observe(self, state: EvasionState) -> Array:
+        return jnp.swapaxes(self._frame_and_features(state)[1], 0, 1)
+
+    def _frame_and_features(self, state: EvasionState) -> tuple[Vec, Array]:
         physics, world = self.task.physics, state.scene.world
-        frame, features = observe(self.seamanship, physics, world, Lookout.of(physics, world), state.scene.behaviour)
-        return frame, jnp.swapaxes(features, 0, 1)
+        return observe(self.seamanship, physics, world, Lookout.of(physics, world), state.scene.behaviour)
 
 
 def _terms(physics: Physics, before: Scene, after: Scene, events: Events) -> dict[str, Array]:
@@ -148,7 +115,7 @@ def evasion_arena(scenario: Scenario, against: str, env: EnvSettings) -> Evasion
     task, controller, seamanship = _opposed(scenario, against)
     task = replace(task, layout=replace(task.layout, near_share=env.near_starts))
     hold = max(round(env.hold_s / scenario.step_s), 1)
-    return as_arrays(EvasionArena(task, controller, seamanship, {**WEIGHTS, **env.weights}, hold))
+    return as_arrays(EvasionArena(task, {**WEIGHTS, **env.weights}, hold, controller, seamanship))
 
 
 def evasion_trial(scenario: Scenario, against: str, policy: EvaderPolicy) -> tuple[Task, Controller]:

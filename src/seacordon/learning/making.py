@@ -64,8 +64,9 @@ def arena_of(scenario: Scenario, settings: EnvSettings, reward: AbstractReward |
     task = replace(task, layout=replace(task.layout, near_share=settings.near_starts))
     hold = max(round(settings.hold_s / scenario.step_s), 1)
     weights: dict[str, Any] = {**reward.default_weights, **settings.weights}
-    arena = Arena(task, helm_of(scenario), reward, weights, settings.actions, features, hold, settings.stop_at_contact)
-    return as_arrays(replace(arena, near_steps=settings.near_limit_s / scenario.step_s or None))
+    arena = Arena(task, weights, hold, helm_of(scenario), reward, settings.actions, features)
+    near_steps = settings.near_limit_s / scenario.step_s or None
+    return as_arrays(replace(arena, stop_at_contact=settings.stop_at_contact, near_steps=near_steps))
 
 
 def make(

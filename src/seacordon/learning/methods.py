@@ -8,17 +8,18 @@ from pydantic import Field
 
 from seacordon.control import learned_evader
 from seacordon.control.controller import Controller
+from seacordon.control.policy import FeedForwardPolicy
 from seacordon.control.two_stage import TwoStagePolicy
 from seacordon.control.weights import Stored
 from seacordon.errors import InputError
 from seacordon.learning.ddpg import Ddpg, DdpgSettings
 from seacordon.learning.dqn import Dqn, DqnSettings
 from seacordon.learning.drills import DrillSettings, NavigationSettings, drills
-from seacordon.learning.env import AbstractArena
+from seacordon.learning.env import AbstractArena, Arena
 from seacordon.learning.evasion import evasion_arena, evasion_trial
 from seacordon.learning.learner import AbstractLearner
 from seacordon.learning.making import EnvSettings, arena_of
-from seacordon.learning.mix import MixedArena, scenarios_in
+from seacordon.learning.mix import scenarios_in
 from seacordon.learning.ppo import Ppo, PpoSettings
 from seacordon.learning.sac import Sac, SacSettings
 from seacordon.scenario.controllers import assemble, with_stages
@@ -41,6 +42,7 @@ class TrainSettings(Table):
 
 class PpoTraining(TrainSettings):
     mix: str | None = None  # more scenarios to train on, with `worlds` worlds for each
+    start: str | None = None  # a trained policy to go on from
     ppo: PpoSettings = Field(default_factory=PpoSettings)
 
 
@@ -73,6 +75,7 @@ class Course:
     worlds: int
     rollout: int
     steps_per_action: int = 1
+    mixed_with: tuple[Arena, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -88,12 +91,26 @@ class Method:
 
 
 def _ppo(scenario: Scenario, settings: PpoTraining) -> list[Course]:
-    others = [with_stages(other, scenario.control) for other in scenarios_in(settings.mix)] if settings.mix else []
-    first = arena_of(scenario, settings.env)
-    arenas = [first, *(arena_of(other, settings.env, first.reward) for other in others)]
-    learner = Ppo(settings.ppo, arenas[0].features, arenas[0].actions)
-    arena = MixedArena.of(arenas) if others else arenas[0]
-    return [Course("", arena, learner, settings.worlds, settings.rollout, sum(each.hold for each in arenas))]
+    start = _starting_policy(scenario, settings) if settings.start else None
+    env = settings.env.model_copy(update={"features": start.features}) if start else settings.env
+    first, mix = arena_of(scenario, env), scenarios_in(settings.mix) if settings.mix else []
+    others = tuple(arena_of(with_stages(other, scenario.control), env, first.reward) for other in mix)
+    learner = Ppo(settings.ppo, first.features, first.actions, start.network if start else None)
+    return [
+        Course("", first, learner, settings.worlds, settings.rollout, sum(a.hold for a in (first, *others)), others)
+    ]
+
+
+def _starting_policy(scenario: Scenario, settings: PpoTraining) -> FeedForwardPolicy:
+    policy = assemble(scenario, settings.start or "")[1].guidance
+    if not isinstance(policy, FeedForwardPolicy):
+        raise InputError(f"train.start = {settings.start} is not a policy that PPO trained")
+    widths = settings.ppo.widths if "widths" in settings.ppo.model_fields_set else None
+    asked = {"env.features": settings.env.features, "env.actions": settings.env.actions, "ppo.widths": widths}
+    for key, value in asked.items():
+        if value not in (None, own := policy.design()[key.partition(".")[2]]):
+            raise InputError(f"train.{key} is {value}, but train.start = {settings.start} has {own}")
+    return policy
 
 
 def _evader(scenario: Scenario, settings: EvaderTraining) -> list[Course]:
@@ -156,6 +173,7 @@ METHODS = {
         steps=1_000_000,
         stages=Control(safety=True, compensator="crab"),
         courses=_ppo,
+        presets={"gpu": {"worlds": 1024, "log_every": 250_000}},
     ),
     "evader": Method(
         settings=EvaderTraining,
@@ -196,8 +214,16 @@ METHODS = {
         courses=_two_stage,
         policy=lambda parts: TwoStagePolicy.of(*parts),
         presets={
-            "maps": {"env.features": "maps-1", "navigation.features": "maps-1"},
-            "velocity": {"env.actions": "velocity", "env.hold_s": 1.0},
+            "maps": {"env.features": "maps-2", "navigation.features": "maps-2"},
+            "velocity": {
+                "env.actions": "velocity",
+                "env.hold_s": 1.0,
+                # With the paper's weights, a hull that is slow to stop learns to keep its distance from everything.
+                "navigation.weights.distance": 0.2,
+                "navigation.weights.boats": 0.08,
+                "navigation.weights.obstacles": 0.08,
+                "navigation.weights.contact": 1.0,
+            },
         },
     ),
 }

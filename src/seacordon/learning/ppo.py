@@ -21,10 +21,12 @@ from seacordon.scenario.fields import Share, Table
 LOG_STD_RANGE = (-3.5, 0.5)
 PIECE_ROWS = 1024
 Rate = Annotated[float, Field(gt=0, le=1)]
+Widths = Annotated[list[Annotated[int, Field(ge=1, le=1024)]], Field(max_length=8)]
 
 
 class PpoSettings(Table):
-    widths: Annotated[list[Annotated[int, Field(ge=1, le=1024)]], Field(max_length=8)] = [64, 64]
+    widths: Widths = [64, 64]
+    critic_widths: Widths | None = None  # by default, `widths`
     discount: Share = 0.96  # for each action
     trace: Share = 0.85  # GAE's lambda
     clip: Rate = 0.25
@@ -90,6 +92,7 @@ class Ppo(AbstractLearner):
     settings: PpoSettings = eqx.field(static=True)
     features: str = eqx.field(static=True)
     actions: Any = eqx.field(static=True)
+    first_actor: Perceptron | None = None
 
     def _optimiser(self) -> optax.GradientTransformation:
         s = self.settings
@@ -101,9 +104,9 @@ class Ppo(AbstractLearner):
         actor_key, critic_key = jax.random.split(key)
         size, widths = observation.shape[-1], self.settings.widths
         networks = Networks(
-            Perceptron.new(actor_key, (size, *widths, 2), 0.01),
+            self.first_actor or Perceptron.new(actor_key, (size, *widths, 2), 0.01),
             jnp.full(2, math.log(self.settings.start_std), jnp.float32),
-            Perceptron.new(critic_key, (2 * size, *widths, 1), 0.1),
+            Perceptron.new(critic_key, (2 * size, *(self.settings.critic_widths or widths), 1), 0.1),
         )
         return PpoState(networks, self._optimiser().init(networks))
 

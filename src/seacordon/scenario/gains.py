@@ -39,11 +39,13 @@ SLOTS = Tunings(
     sliding=Slots(), damped=Slots(gain=2.54, approach=1.85, speed=4.87, passing=0.68, widening=0.08, waiting=0.089)
 )
 LIMIT_CYCLE = Tunings(
-    sliding=LimitCycle(),
+    sliding=LimitCycle(attraction=0.52, orbit=0.027, spreading=0.62, lead=1.12, speed=2.47, avoidance=0.19, reach=0.11),
     damped=LimitCycle(attraction=1.16, orbit=0.079, spreading=1.96, lead=1.14, speed=3.86, avoidance=1.1, reach=0.84),
 )
 BOUNDED_LIMIT_CYCLE = Tunings(
-    sliding=BoundedLimitCycle(),
+    sliding=BoundedLimitCycle(
+        attraction=7.09, width=4.83, orbit=0.055, spreading=0.52, lead=0.081, speed=1.39, avoidance=0.66, reach=0.085
+    ),
     damped=BoundedLimitCycle(
         attraction=2.64, width=0.63, orbit=0.059, spreading=0.43, lead=0.085, speed=1.43, avoidance=0.93, reach=1.08
     ),
