@@ -7,7 +7,7 @@ from seacordon.control.autopilot import Autopilot
 from seacordon.control.guidance import Command
 from seacordon.control.helm import AbstractCompensator
 from seacordon.sensing.picture import Picture
-from seacordon.world.geometry import Vec, speed_along, wrap
+from seacordon.world.geometry import Vec, once, speed_along, wrap
 from seacordon.world.hull import Hull, Inputs
 
 
@@ -35,7 +35,7 @@ def through_water(picture: Picture, wanted: Vec, autopilot: Autopilot) -> Vec:
     for _ in range(3):  # leeway depends on the heading
         carried = drift(picture, asked.unit(), autopilot)
         speed = jnp.minimum(wanted.length(), speed_along(course, -carried, picture.setup.hull.cruise_speed))
-        asked = course * speed - carried
+        asked = once(course * speed - carried)
     return asked
 
 

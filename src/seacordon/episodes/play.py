@@ -6,7 +6,7 @@ width. So an episode repeats to the last bit, whatever else is played with it, a
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import equinox as eqx
@@ -15,12 +15,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from seacordon.control.controller import Controller, Memory
+from seacordon.control.controller import Controller
 from seacordon.episodes.hosting import Host
 from seacordon.episodes.scene import Scene, advance, begin, first_memory, look
 from seacordon.episodes.tally import Tally
 from seacordon.runtime import per_shard, placed
 from seacordon.scenario.task import Task, as_arrays
+from seacordon.sensing.senses import AbstractSenses
 from seacordon.world.neighbours import rows
 from seacordon.world.noise import Stream, Use
 
@@ -32,7 +33,7 @@ Rows = dict[str, Any]  # arrays `[row, ..., episode]`
 
 class _Play(eqx.Module):
     scene: Scene
-    memory: Memory
+    memory: Any
     tally: Tally
     teams_shown: Array  # in the row of a ring, the team that made it
     contact: Array
@@ -52,14 +53,16 @@ def lanes_for(task: Task) -> int:
     return 2 ** int(np.log2(np.clip(BOATS_PER_BATCH // task.layout.boats.number, 1, 64)))
 
 
-def _start(stages: tuple[Task, Controller, Array], episodes: Array, use: Use) -> _Play:
-    task, controller, seed = stages
+def _start(given: tuple[Task, Array], episodes: Array, use: Use) -> _Play:
+    """Without a controller's memory, so that all controllers share this program."""
+    task, seed = given
     scene = begin(task, Stream.of_episodes(seed, episodes, use))
-    shape = scene.teams.target.shape
-    memory = first_memory(task, controller, scene)
-    return _Play(
-        scene, memory, Tally.start(scene, task.physics.place is not None), scene.teams.target, jnp.zeros(shape, bool)
-    )
+    teams = scene.teams.target
+    return _Play(scene, None, Tally.start(scene, task.physics.place is not None), teams, jnp.zeros(teams.shape, bool))
+
+
+def _first_memory(stages: tuple[Task, Controller], scene: Scene) -> Any:
+    return first_memory(*stages, scene)
 
 
 def _step(task: Task, controller: Controller, play: _Play) -> tuple[_Play, Rows]:
@@ -82,7 +85,7 @@ def _step(task: Task, controller: Controller, play: _Play) -> tuple[_Play, Rows]
         "boat_active": world.working(physics),
         "target_present": world.arrived(physics),
         "boat_stage": controller.guidance.is_ringing(memory[0], picture).astype(jnp.int8),
-        **task.senses.logged(play.scene.senses, physics, world),
+        "senses": task.senses.kept_for_log(play.scene.senses),
     }
     held = play.scene.teams.target
     shown = jnp.where(rows(events.newly_ringed, held) & (held >= 0), held, scene.teams.target)
@@ -94,9 +97,15 @@ def _block(stages: tuple[Task, Controller], play: _Play) -> tuple[_Play, Rows]:
     return jax.lax.scan(lambda now, _: _step(*stages, now), play, length=BLOCK_STEPS)
 
 
+@jax.jit
+def _sensed(senses: AbstractSenses, kept: Any) -> Rows:
+    return jax.vmap(jax.vmap(senses.logged))(kept)  # over shards and rows
+
+
 @functools.cache
-def _compiled(shards: int, use: Use) -> tuple[Callable[..., _Play], Callable[..., tuple[_Play, Rows]]]:
-    return jax.jit(per_shard(functools.partial(_start, use=use), shards)), jax.jit(per_shard(_block, shards))
+def _compiled(shards: int, use: Use) -> list[Callable[..., Any]]:
+    programs = functools.partial(_start, use=use), _first_memory, _block
+    return [jax.jit(per_shard(program, shards)) for program in programs]
 
 
 def play(
@@ -110,19 +119,22 @@ def play(
 ) -> Iterator[Played]:
     """Play the numbered episodes a batch at a time, so that memory does not grow with their number."""
     shards = jax.local_device_count()
-    start, block = _compiled(shards, use)
+    start, remember, block = _compiled(shards, use)
     host = Host(task, controller, _step, BLOCK_STEPS)
     stages = placed(as_arrays((task, host.controller)), shards, split=False)
     numbers, width = np.asarray(episodes), shards * lanes_for(task)
     for wanted in np.split(numbers, np.flatnonzero(np.diff(numbers // width)) + 1):
         lanes = wanted % width
         batch = (wanted[0] - lanes[0] + np.arange(width)).astype(np.uint32)
-        state = start((*stages, np.uint32(seed)), batch.reshape(shards, -1))
+        state = start((stages[0], np.uint32(seed)), batch.reshape(shards, -1))
+        state = replace(state, memory=remember(stages, state.scene))
         blocks: list[Rows] = []
         attended = host.attending(block, batch, lanes)
         while True:
             state, block_rows = attended(stages, state)
             if record:
+                if (kept := block_rows.pop("senses")) is not None:
+                    block_rows |= _sensed(stages[0].senses, kept)
                 blocks.append(_of_lanes(block_rows, lanes))
             if _of_lanes(state.tally.ended, lanes).all():
                 tally = _of_lanes(state.tally, lanes)

@@ -128,10 +128,14 @@ class ImperfectSenses(AbstractSenses):
             hazards=self._hazards(memory, physics, world, exact.hazards),
         )
 
-    def logged(self, memory: Knowledge, physics: Physics, world: World) -> dict[str, Any]:
-        found = averaged(self.tracker(), memory.tracks, horizon(memory.tracks))
+    def kept_for_log(self, memory: Knowledge) -> tuple[Estimate, Array]:
+        return memory.tracks, memory.unseen_s
+
+    def logged(self, kept: tuple[Estimate, Array]) -> dict[str, Any]:
+        tracks, unseen_s = kept
+        found = averaged(self.tracker(), tracks, horizon(tracks))
         columns = found.position.x, found.position.y, *(found.covariance[at] for at in ((0, 0), (0, 1), (1, 1)))
-        shown = (memory.unseen_s < NEVER) & self.predicts
+        shown = (unseen_s < NEVER) & self.predicts
         return {"prediction": tuple(jnp.where(shown, column, jnp.nan) for column in columns)}
 
     def _followed(self, world: World, teams: Teams) -> Neighbours:

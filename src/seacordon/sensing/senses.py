@@ -42,8 +42,15 @@ class AbstractSenses(eqx.Module):
     @abc.abstractmethod
     def picture(self, memory: Any, physics: Physics, world: World, teams: Teams) -> Picture: ...
 
-    def logged(self, memory: Any, physics: Physics, world: World) -> dict[str, Any]:
-        """More columns for the episode log: `[item, world]` arrays, or tuples of them that are stacked there."""
+    def kept_for_log(self, memory: Any) -> Any:
+        """The part of the memory that `logged` needs."""
+        return None
+
+    def logged(self, kept: Any) -> dict[str, Any]:
+        """More columns for the episode log: `[item, world]` arrays, or tuples of them that are stacked there.
+
+        It is compiled apart from the step, and only when a log is wanted.
+        """
         return {}
 
 

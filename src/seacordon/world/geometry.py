@@ -27,7 +27,7 @@ class Vec(eqx.Module):
 
     @staticmethod
     def at_angle(angle: Number) -> Vec:
-        return Vec(jnp.cos(angle), jnp.sin(angle))
+        return once(Vec(jnp.cos(angle), jnp.sin(angle)))  # scalar library calls, which XLA takes to be cheap
 
     @staticmethod
     def zeros(shape: tuple[int, ...]) -> Vec:
@@ -69,7 +69,8 @@ class Vec(eqx.Module):
         return Vec(-self.y, self.x)
 
     def capped(self, longest: Number) -> Vec:
-        return self * jnp.minimum(1.0, longest / self.length())
+        whole = once(self)
+        return whole * jnp.minimum(1.0, longest / whole.length())
 
     def in_frame(self, axis: Vec) -> Vec:
         """Components along the unit vector `axis`, and to its left."""
@@ -78,14 +79,11 @@ class Vec(eqx.Module):
     def from_frame(self, axis: Vec) -> Vec:
         return axis * self.x + axis.left() * self.y
 
+    @jax.jit
     def angle(self) -> Array:
         """atan2(y, x) within 1e-6 rad. XLA's own is a scalar library call, twenty times slower on a CPU."""
         x, y = jnp.abs(self.x), jnp.abs(self.y)
-        ratio = jnp.minimum(x, y) / jnp.maximum(jnp.maximum(x, y), 1e-12)
-        square = ratio * ratio
-        octant = ratio * functools.reduce(
-            lambda sum_, term: sum_ * square + term, _ARCTAN_SERIES[1:], _ARCTAN_SERIES[0]
-        )
+        octant = arctan_series(jnp.minimum(x, y) / jnp.maximum(jnp.maximum(x, y), 1e-12))
         quadrant = jnp.where(y > x, TURN / 4 - octant, octant)
         half = jnp.where(self.x < 0, TURN / 2 - quadrant, quadrant)
         return jnp.where(self.y < 0, -half, half)
@@ -101,6 +99,15 @@ _ARCTAN_SERIES: tuple[Any, ...] = (
 )  # fmt: skip
 
 
+@jax.custom_jvp  # which also keeps it whole in a traced program, so that export can use ONNX's own arctangent
+def arctan_series(ratio: Array) -> Array:
+    square = ratio * ratio
+    return ratio * functools.reduce(lambda sum_, term: sum_ * square + term, _ARCTAN_SERIES[1:], _ARCTAN_SERIES[0])
+
+
+arctan_series.defjvps(lambda change, _, ratio: change / (1 + ratio * ratio))
+
+
 def wrap(angle: Array) -> Array:
     """The same angle in [-π, π]."""
     return angle - TURN * jnp.round(angle / TURN)
@@ -114,11 +121,15 @@ def choose(condition: Array, if_true: T, if_false: T) -> T:
 def once(tree: T) -> T:
     """Compute these arrays once. XLA would otherwise repeat their arithmetic inside everything that reads them.
 
-    It never repeats a division, and dividing by a one that it cannot see changes no bit.
+    It never repeats a division, and dividing by a one that it cannot see changes no bit. Each array costs a kernel,
+    so this pays only for long arithmetic with several readers.
     """
-    return jax.tree.map(
-        lambda a: a if a.dtype == bool else jax.lax.div(a, jax.lax.optimization_barrier(jnp.ones_like(a))), tree
-    )
+    return jax.tree.map(_divided_by_one, tree)
+
+
+@functools.partial(jax.jit, inline=True)
+def _divided_by_one(array: Array) -> Array:
+    return array if array.dtype == bool else jax.lax.div(array, jax.lax.optimization_barrier(jnp.ones_like(array)))
 
 
 def _over_first_axis(

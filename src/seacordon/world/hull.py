@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from seacordon.world.geometry import Number, Vec
+from seacordon.world.geometry import Number, Vec, once
 from seacordon.world.hull_parts import Hydrodynamics, Propellers, Shafts
 
 AIR_DENSITY = 1.29  # kg/m³
@@ -78,9 +78,9 @@ class Hull(eqx.Module):
         """Where twin propellers cannot give both, the moment comes first."""
         moment = jnp.clip(inputs.moment, -self.max_moment, self.max_moment)
         if self.propellers is None:
-            return Inputs(jnp.clip(inputs.thrust, 0.0, self.max_thrust), moment)
+            return once(Inputs(jnp.clip(inputs.thrust, 0.0, self.max_thrust), moment))
         used = self.propellers.twin * jnp.abs(moment) / self.propellers.arm
-        return Inputs(jnp.clip(inputs.thrust, used - self.propellers.max_astern, self.max_thrust - used), moment)
+        return once(Inputs(jnp.clip(inputs.thrust, used - self.propellers.max_astern, self.max_thrust - used), moment))
 
     def surge_damping(self, u: Array) -> Number:
         """Force per unit of speed at this speed."""

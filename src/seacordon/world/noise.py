@@ -24,8 +24,10 @@ Use = Literal["evaluation", "validation", "training"]
 _USES: tuple[Use, ...] = ("evaluation", "validation", "training")
 _GOLDEN = np.uint32(0x9E3779B9)
 MOST_EPISODES = 2**30
+MOST_REHASHED = 16  # for so few draws, hashing the stream again for each is cheaper than keeping it
 
 
+@jax.jit  # traced once for each shape, not at every use
 def _mix(word: Array) -> Array:
     """A one-to-one scramble of 32 bits (Wellons's lowbias32 constants)."""
     word = (word ^ (word >> 16)) * np.uint32(0x7FEB352D)
@@ -80,9 +82,9 @@ class Stream(eqx.Module):
         if padding is not None:
             outer, row = np.divmod(np.arange(index.size).reshape(index.shape), shape[-1])
             index = (1 + outer * padding.unpadded(shape[-1]) + padding.unpadded(row)).astype(jnp.uint32)
-        own = once(self) if shape else self
+        own = once(self) if math.prod(shape) > MOST_REHASHED else self
         bits = _mix(_mix(own.low + index * _GOLDEN) ^ own.high)
-        return low + (high - low) * (((bits >> 9).astype(jnp.int32) + 0.5) * 2.0**-23)
+        return once(low + (high - low) * (((bits >> 9).astype(jnp.int32) + 0.5) * 2.0**-23))
 
     def normal(self, shape: tuple[int, ...] = (), *, padding: Padding | None = None) -> Array:
-        return once(math.sqrt(2) * jax.lax.erf_inv(once(self.uniform(shape, -1.0, 1.0, padding=padding))))
+        return once(math.sqrt(2) * jax.lax.erf_inv(self.uniform(shape, -1.0, 1.0, padding=padding)))

@@ -1,12 +1,13 @@
 """Wind and current as fields."""
 
 import abc
+import math
 
 import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
-from seacordon.world.geometry import TURN, Number, Vec
+from seacordon.world.geometry import Number, Vec, once
 from seacordon.world.noise import Stream
 
 
@@ -28,6 +29,13 @@ class CellWeather(AbstractWeather):
         draws = stream.fork("weather", column, row).uniform((4,))
 
         def flow(direction: Array, share: Array, speeds: tuple[Number, Number]) -> Vec:
-            return Vec.at_angle(jnp.floor(8 * direction) * (TURN / 8)) * (speeds[0] + share * (speeds[1] - speeds[0]))
+            return _compass_point(jnp.floor(8 * direction)) * (speeds[0] + share * (speeds[1] - speeds[0]))
 
-        return flow(draws[0], draws[1], self.wind_m_s), flow(draws[2], draws[3], self.current_m_s)
+        return once((flow(draws[0], draws[1], self.wind_m_s), flow(draws[2], draws[3], self.current_m_s)))
+
+
+def _compass_point(eighths: Array) -> Vec:
+    """The unit vector 0 to 7 eighths of a turn from east, without trigonometry."""
+    east = jnp.clip(jnp.abs(eighths - 4) - 2, -1.0, 1.0)
+    north = jnp.sign(eighths * (4 - eighths))
+    return Vec(east, north) * jnp.where(east * north == 0, 1.0, math.sqrt(0.5))
