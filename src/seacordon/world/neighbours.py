@@ -71,9 +71,21 @@ def nearest(points: Vec, centres: Vec, radius: Array, present: Array, k: int = N
 
 
 def _least_few(values: Array, k: int) -> Array:
-    """Where the `k` least values lie on the first axis."""
-    flat = -values.reshape(len(values), -1).T  # the quick top_k takes two axes only
-    return jax.lax.top_k(flat, k)[1].T.reshape(k, *values.shape[1:])
+    """Where the `k` least values lie on the first axis, least first.
+
+    A value's last few bits give way to its place, so that one plain minimum finds both. That vectorises across the
+    other axes, and is several times quicker than `top_k`.
+    """
+    place = 2 ** len(values).bit_length() - 1
+    bits, limits = jax.lax.bitcast_convert_type(values.astype(jnp.float32), jnp.int32), jnp.iinfo(jnp.int32)
+    ordered = jnp.where(bits < 0, bits ^ limits.max, bits)
+    keys = (ordered & ~place) | jax.lax.broadcasted_iota(jnp.int32, values.shape, 0)
+
+    def next_least(last: Array, _: None) -> tuple[Array, Array]:
+        found = jnp.where(keys > last, keys, limits.max).min(axis=0)
+        return found, found & place
+
+    return jax.lax.scan(next_least, jnp.full(keys.shape[1:], limits.min, jnp.int32), length=k)[1]
 
 
 def _in_nearest_tiles(points: Vec, centres: Vec, radius: Array) -> Neighbours:
