@@ -1,5 +1,7 @@
 """The command line."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -29,6 +31,9 @@ for command in (
 
 
 def main() -> None:
+    # Importing JAX and tracing make many lasting objects. Searching them for cycles, also at exit, costs half a second.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="seacordon")
     except (InputError, OSError, DivergedError) as error:
