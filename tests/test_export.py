@@ -12,7 +12,7 @@ import seacordon
 from seacordon import InputError
 from seacordon.control.recurrent import RecurrentPolicy
 from seacordon.control.weights import SHIPPED
-from seacordon.world.geometry import least, total
+from seacordon.world.geometry import Vec, least, once, total
 
 onnxruntime = pytest.importorskip("onnxruntime")
 from seacordon.formats.translation import to_onnx  # noqa: E402
@@ -35,6 +35,10 @@ def translated(function, **inputs):
         lambda a, b: total(a)[:, 0] + least(b) + total(b[::-1][:2]) + (b[0] + b[2]) + (b[:, 0] + b[:, 1]).sum(),
         lambda a, b: jnp.pad(jnp.cumsum(b[:, :1] * b[:1], 1), 1)[np.array([3, 1])] * (a > 0).any(0).all(),
         lambda a, b: jax.lax.fori_loop(0, 3, lambda n, x: jnp.where(n == 1, x**-2, x + n), b) * a.argmax(-1),
+        lambda a, b: (
+            once(b * 3 / 4 * np.arange(4, dtype="f4")) + -b[0] * (1 / a[..., 0]) - (-b) + -b[1] + (2 / b) * b[:1]
+        ),
+        lambda a, b: Vec(a[..., 0], b).angle() + 1 / (b * 1 + 0) - (0 - b) + (a.argmax(0).T * 7 // 2).sum(0) * (b > 0),
         lambda a, b: jax.lax.cond(b.sum() > 0, lambda: jnp.where(b > 0, b > 1, b < -1), lambda: b != 0) * 1.0,
     ],
 )

@@ -1,9 +1,10 @@
 """Building an ONNX graph with few nodes, since a small policy's time goes on starting each one.
 
 Axes of length 1 are never stored and broadcasts are put off, so that most changes of shape need no node. Equal nodes
-are made once.
+are made once, and arithmetic that changes nothing is left out.
 """
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +15,8 @@ import onnx
 from onnx import helper, numpy_helper
 
 Shape = tuple[int, ...]
+_COMMUTING = ("Add", "Mul", "And", "Or")
+_NEUTRAL = {"Add": 0, "Sub": 0, "Mul": 1, "Div": 1, "And": True, "Or": False}
 _REDUCTIONS = {"Add": "ReduceSum", "Min": "ReduceMin", "Max": "ReduceMax"}
 
 
@@ -42,10 +45,11 @@ class Graph:
         self._nodes: dict[Any, onnx.NodeProto] = {}
         self._constants: dict[Any, onnx.TensorProto] = {}
         self._rows: dict[str, tuple[Tensor, int]] = {}  # tensors that are one row of another
+        self._made: dict[str, tuple[str, tuple[Value, ...]]] = {}  # the operation and operands behind a tensor
         self._folds: dict[tuple[str, str], tuple[Tensor, int]] = {}  # or an operation over its rows up to one
 
     def node(self, operation: str, *inputs: str, **attributes: Any) -> str:
-        key = operation, inputs, repr(attributes)
+        key = operation, tuple(sorted(inputs)) if operation in _COMMUTING else inputs, repr(attributes)
         if key not in self._nodes:
             self._nodes[key] = helper.make_node(operation, inputs, [f"t{len(self._nodes)}"], **attributes)
         return self._nodes[key].output[0]
@@ -80,7 +84,10 @@ class Graph:
         """An operation on each element. The result is of the last operand's type, unless one is given."""
         values = tuple(map(_shrunk, values))
         shape, dtype = np.broadcast_shapes(*(value.shape for value in values)), np.dtype(dtype or values[-1].dtype)
+        if (simpler := self._simplified(operation, values)) is not None:
+            return replace(simpler, shape=shape)
         name = self.node(operation, *(self._aligned(value, shape) for value in values), **attributes)
+        self._made[name] = operation, values
         return self._folded(operation, values, Tensor(name, dtype, shape))
 
     def cast(self, value: Value, dtype: Any) -> Value:
@@ -139,6 +146,34 @@ class Graph:
         kept = [own for own, size in zip(padded, shape, strict=True) if size != 1]
         return self.shaped(value, tuple(np.trim_zeros(np.array(kept, int) - 1, "f") + 1) or (1,))
 
+    def _simplified(self, operation: str, values: tuple[Value, ...]) -> Tensor | None:
+        """The same result from fewer nodes, if there is a way."""
+        if operation not in _NEUTRAL:
+            return None
+        real = values[0].dtype.kind == "f"
+        for first, second in (values, values[::-1]) if operation in _COMMUTING else (values,):
+            if not isinstance(first, Tensor):
+                continue
+            if _is_all(second, _NEUTRAL[operation]):
+                return first
+            if not isinstance(second, Tensor):
+                scaled = self._operands(first, "Mul") if operation in ("Mul", "Div") and real else ()
+                for unscaled, factor in itertools.permutations(scaled, 2):
+                    if not isinstance(factor, Tensor):
+                        return self.each("Mul", unscaled, factor * second if operation == "Mul" else factor / second)
+            elif operation in ("Add", "Sub") and (negated := self._operands(second, "Neg")):
+                return self.each("Sub" if operation == "Add" else "Add", first, *negated)
+            elif operation == "Mul" and real and (ratio := self._operands(second, "Div")) and _is_all(ratio[0], 1):
+                return self.each("Div", first, ratio[1])
+        return None
+
+    def _operands(self, result: Tensor, operation: str) -> tuple[Value, ...]:
+        """Empty unless that operation made the tensor, in the shape that it still has."""
+        made_by, values = self._made.get(result.name, ("", ()))
+        return (
+            values if made_by == operation and np.broadcast_shapes(*(v.shape for v in values)) == result.shape else ()
+        )
+
     def _folded(self, operation: str, values: Sequence[Value], result: Tensor) -> Tensor:
         """The engine unrolls short sums, which suits XLA. Here they become one node again."""
         if operation not in _REDUCTIONS or not all(isinstance(value, Tensor) for value in values):
@@ -152,6 +187,10 @@ class Graph:
         whole = self.reduce(_REDUCTIONS[operation], source, [0]) if number == source.shape[0] - 1 else result
         assert isinstance(whole, Tensor)
         return whole
+
+
+def _is_all(value: Value, number: float) -> bool:
+    return not isinstance(value, Tensor) and bool((value == number).all())
 
 
 def _shrunk(value: Value) -> Value:

@@ -14,6 +14,7 @@ from onnx import helper
 
 from seacordon.errors import InputError
 from seacordon.formats.graph import Graph, Tensor, Value, element_type
+from seacordon.world.geometry import arctan_series
 
 OPSET, IR_VERSION = 18, 8
 _SAME = "abs acos add asin atan ceil cos div erf exp floor log max min mul neg pow sign sin sqrt sub tanh"
@@ -86,6 +87,10 @@ def _results(graph: Graph, equation: Any, values: list[Value]) -> Sequence[Value
     if name in _IDENTITIES:
         return values
     if name not in ("scan", "while") and (inner := params.get("jaxpr", params.get("call_jaxpr"))) is not None:
+        if getattr(inner, "jaxpr", inner).debug_info.func_name == arctan_series.fun.__name__ and isinstance(
+            values[0], Tensor
+        ):
+            return [graph.each("Atan", *values)]
         return _translated(graph, inner, values)
     if not any(isinstance(value, Tensor) for value in values):
         return evaluated(*values)
