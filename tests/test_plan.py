@@ -12,13 +12,15 @@ import pytest
 import seacordon
 from seacordon import InputError
 from seacordon.episodes.play import play
+from seacordon.episodes.scene import begin, first_memory, look
 from seacordon.scenario.controllers import assemble
 from seacordon.scenario.load import load
 from seacordon.studies import sweep
 from seacordon.studies.deciding import Decision, Rule
+from seacordon.studies.kept import Kept
 from seacordon.world.noise import Stream
 
-QUESTION = {"boats": "2,3,6", "vary": ["targets.speed_m_s=1,2.2"], "goal": 0.8, "controller": "slots"}
+QUESTION = {"boats": "2,3,6,7", "vary": ["targets.speed_m_s=1,2.2"], "goal": 0.8, "controller": "slots"}
 
 
 @pytest.fixture(scope="module")
@@ -58,25 +60,42 @@ def test_episodes_go_where_the_answer_is_in_doubt():
 def test_absent_boats_change_nothing():
     task, controller = assemble(load("guard-6v2", {"boats.count": 4, "boats.lost": 1}).settings, "slots")
     start = jax.jit(lambda task: task.layout.start(task.physics, Stream.of_episodes(0, np.arange(32), "evaluation")))
-    real, longer = start(task), start(sweep.padded(task, 6))
+    real, longer = start(task), start(sweep.padded(task, 7))
     assert np.array_equal(real.boats.position.x, longer.boats.position.x[:4])
     assert np.array_equal(real.fails_at, longer.fails_at[:4])
     assert np.array_equal(real.obstacles.position.x, longer.obstacles.position.x)
-    rows = next(play(sweep.padded(task, 6), controller, 0, range(32), record=True)).rows
+    rows = next(play(sweep.padded(task, 7), controller, 0, range(32), record=True)).rows
     assert not rows["boat_active"][:, 4:].any() and not rows["contact"][:, 4:].any()
     assert np.all(rows["assignment"][:, 4:] == -1)
+
+
+def test_a_padded_fleet_plays_the_episodes_of_the_real_one():
+    task, controller = assemble(load("guard-6v2", {"links.loss": 0.3, "sensors.dropout": 0.2}).settings, "slots")
+    real, longer = (next(play(t, controller, 0, range(32), record=True)).rows for t in (task, sweep.padded(task, 7)))
+    assert np.allclose(np.array(real["boat_state"])[:, :15], np.array(longer["boat_state"])[:, :15, :6], atol=1e-2)
+
+
+def test_padding_changes_neither_the_disturbance_nor_a_policys_action():
+    @jax.jit
+    def first_step(task, controller):
+        scene = begin(task, Stream.of_episodes(0, np.arange(8), "evaluation"))
+        inputs = controller.act(first_memory(task, controller, scene), look(task, scene))[1]
+        return jax.numpy.stack([inputs.thrust, inputs.moment, scene.world.surroundings(task.physics).load.yaw])[:, :3]
+
+    task, controller = assemble(load("encircle-6v2", {"boats.count": 3, "targets.count": 1}).settings, "learned")
+    assert np.allclose(first_step(task, controller), first_step(sweep.padded(task, 5), controller), atol=1e-2)
 
 
 def test_the_fleet_meets_the_goal_on_fresh_seeds(planned):
     assert planned.fleet == 6
     assert [case["status"] for case in planned.cases[:2]] == ["impossible"] * 2
-    for case in planned.cases[-2:]:
+    for case in planned.cases[4:6]:
         again = seacordon.evaluate("guard-6v2", "slots", 128, seed=99, overrides=case["settings"]).controllers["slots"]
         assert case["status"] == "meets" and again["success"]["value"] >= 0.8
 
 
 def test_when_no_fleet_does_it_says_why():
-    result = seacordon.plan("guard-6v2", "5..6", {"targets.speed_m_s": [8]}, controller="slots")
+    result = seacordon.plan("guard-6v2", "6..7", {"targets.speed_m_s": [8]}, controller="slots")
     assert result.fleet is None and json.loads(result.to_json())["fleet"] is None
     assert "no speed in hand" in result["reasons"][0] and all(case["episodes"] == 64 for case in result.cases)
 
@@ -93,7 +112,7 @@ def test_the_page_has_the_map_the_approaches_the_stations_and_the_assumptions(pl
 
 def test_an_interrupted_plan_plays_only_what_is_missing(planned, folder, tmp_path, monkeypatch):
     shutil.copytree(folder, copy := tmp_path / "copy")
-    (copy / "cases" / f"{planned.hardest[1].fingerprint}.npy").unlink()
+    (copy / "cases" / f"{planned.hardest[1].fingerprint}.npz").unlink()
     sizes, real = [], sweep.play
     monkeypatch.setattr(sweep, "play", lambda task, *rest: sizes.append(task.layout.boats.present) or real(task, *rest))
     assert seacordon.plan("guard-6v2", **QUESTION, out=copy).summary == planned.summary
@@ -147,16 +166,15 @@ def cluster(tmp_path_factory):
 
 def test_a_scheduler_gives_the_local_answer_though_a_worker_is_killed(planned, cluster, monkeypatch):
     client, workers = cluster
-    keep, kept = sweep.Sweep._keep, []
+    kept = []
 
-    def kill_after_the_first_result(self, case):
+    def kill_after_the_first_result(self, fingerprint, arrays):
         if not kept:
             assert any(client.processing().values())
             workers[0].kill()
-        kept.append(case)
-        keep(self, case)
+        kept.append(fingerprint)
 
-    monkeypatch.setattr(sweep.Sweep, "_keep", kill_after_the_first_result)
+    monkeypatch.setattr(Kept, "put", kill_after_the_first_result)
     remote = seacordon.plan("guard-6v2", **QUESTION, scheduler=client.scheduler.address)
     assert workers[0].wait() != 0
     assert remote.summary == {key: planned[key] for key in remote.summary}

@@ -60,8 +60,11 @@ def test_the_report_from_shipped_weights(few_episodes, tmp_path):
     assert all(f"Figure {number}." in page for number in (4, 5, 6, 7))
     assert all(f"Figures {numbers}." in page for numbers in ("8 to 11", "12 and 13", "14 and 15"))
     assert re.search(r"Ringed at: [\d.]+ s and [\d.]+ s. Over 4 repeats", page)
-    with pytest.raises(InputError, match="already holds other work"):
-        seacordon.reproduce("encirclement", out=tmp_path)
+    (tmp_path / "report.html").write_text("with my notes")
+    assert seacordon.reproduce("encirclement", out=tmp_path).read_text() == "with my notes"
+    for other in ({"study": "interception"}, {"study": "encirclement", "retrain": True}):
+        with pytest.raises(InputError, match="already holds other work"):
+            seacordon.reproduce(**other, out=tmp_path)
 
 
 def test_retraining_goes_on_from_where_it_stopped(few_episodes, monkeypatch, tmp_path):

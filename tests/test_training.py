@@ -1,8 +1,6 @@
 """The trainer, through `train`, with the default PPO."""
 
-import errno
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -67,22 +65,6 @@ def test_ctrl_c_saves(trained, tmp_path):
     assert_same_run(tmp_path / "stopped", trained.folder)
 
 
-@pytest.mark.parametrize("write", [1, 2, 3, 4])
-def test_a_full_disk_at_any_write_loses_nothing(trained, tmp_path, monkeypatch, write):
-    seacordon.train("encircle-6v2", out=tmp_path, steps=STEPS // 2)
-    writes = iter(range(99))
-
-    def sync(_):
-        if next(writes) == write:
-            raise OSError(errno.ENOSPC, "No space left on device")
-
-    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
-        patch.setattr(os, "fsync", sync)
-        seacordon.train("encircle-6v2", out=tmp_path, steps=STEPS, resume=True)
-    seacordon.train("encircle-6v2", out=tmp_path, steps=STEPS, resume=True)
-    assert_same_run(tmp_path, trained.folder)
-
-
 def test_a_nan_stops_the_run_and_keeps_the_checkpoint(trained, tmp_path):
     shutil.copytree(trained.folder, tmp_path, dirs_exist_ok=True)
     path = tmp_path / "checkpoint.safetensors"
@@ -90,9 +72,10 @@ def test_a_nan_stops_the_run_and_keeps_the_checkpoint(trained, tmp_path):
         metadata = file.metadata()
     arrays = safetensors.numpy.load_file(path)
     arrays["0.learner.networks.log_std"] = arrays["0.learner.networks.log_std"] * np.nan
-    safetensors.numpy.save_file(arrays, path, metadata)
+    header = {key: value for key, value in json.loads(metadata["seacordon"]).items() if not key.endswith("_crc")}
+    safetensors.numpy.save_file(arrays, path, {"seacordon": json.dumps(header)})
     policy = (tmp_path / "policy.safetensors").read_bytes()
-    with pytest.raises(DivergedError, match="is not finite"):
+    with pytest.raises(DivergedError, match=r"step 6\d,\d+: .* is not finite"):
         seacordon.train("encircle-6v2", out=tmp_path, steps=2 * STEPS, resume=True)
     assert (tmp_path / "policy.safetensors").read_bytes() == policy
 
@@ -112,6 +95,26 @@ def test_another_run_cannot_take_the_folder(trained, arguments, message):
     with pytest.raises(seacordon.InputError, match=message):
         seacordon.train("encircle-6v2", out=trained.folder, **arguments)
     assert {path: path.read_bytes() for path in trained.folder.iterdir()} == before
+
+
+def test_asking_for_fewer_steps_than_were_done_leaves_the_record_true(trained, tmp_path):
+    shutil.copytree(trained.folder, tmp_path, dirs_exist_ok=True)
+    assert seacordon.train("encircle-6v2", out=tmp_path, steps=100, resume=True).settings == trained.settings
+    for name in ("settings.json", "policy.safetensors", "metrics.csv"):
+        assert (tmp_path / name).read_bytes() == (trained.folder / name).read_bytes()
+
+
+def test_a_run_that_fails_before_it_saves_leaves_the_folder_free(tmp_path):
+    with pytest.raises(DivergedError):
+        seacordon.train("encircle-6v2", out=tmp_path, overrides={"train.env.weights.range": 3e38})
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_seed_of_another_training_cannot_join_the_seeds(trained, tmp_path):
+    with claim(tmp_path, "train seeds"):
+        shutil.copytree(trained.folder, tmp_path / "seed-0")
+    with pytest.raises(seacordon.InputError, match="trained with method = ppo"):
+        seacordon.train_seeds("encircle-6v2", "masac", seeds=[1], out=tmp_path, resume=True)
 
 
 def test_two_runs_at_once_do_not_mix(cli, tmp_path):

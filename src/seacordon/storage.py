@@ -3,8 +3,10 @@
 import contextlib
 import json
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
+from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,19 +17,26 @@ from seacordon.errors import InputError
 MARKER = "seacordon.json"
 _LOCK = ".lock"
 _PARTIAL = ".partial"
+_HELD: ContextVar[frozenset[tuple[Path, str]]] = ContextVar("held", default=frozenset())
 
 
 @contextlib.contextmanager
 def replacing_path(path: Path) -> Iterator[Path]:
     """Where to write a file that takes the place of `path` only once it is whole and on the disk."""
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}{_PARTIAL}")
+    # A folder, since a writer may put temporary files of its own beside the one that it is given.
+    scratch = path.with_name(f".{uuid.uuid4().hex[:8]}{_PARTIAL}")
     try:
-        yield partial
+        scratch.mkdir()
+        yield (partial := scratch / path.name)
         with partial.open("r+b") as file:
             os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        if error.errno is None:
+            raise
+        raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
-        partial.unlink(missing_ok=True)
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 @contextlib.contextmanager
@@ -41,6 +50,12 @@ def write_atomic(path: Path, data: bytes | str) -> None:
         file.write(data.encode() if isinstance(data, str) else data)
 
 
+def remove_partials(folder: Path) -> None:
+    """What a job left half-written when it was killed. Only the folder's holder may do this."""
+    for leftover in folder.glob(f".*{_PARTIAL}"):
+        shutil.rmtree(leftover, ignore_errors=True)
+
+
 def check_new_file(path: Path) -> None:
     """Refuse, before any work is done, a file that exists or cannot be made."""
     if path.exists():
@@ -51,7 +66,13 @@ def check_new_file(path: Path) -> None:
 
 @contextlib.contextmanager
 def claim(folder: Path, kind: str, *, resume: bool = False) -> Iterator[Path]:
-    """Hold `folder` for one job. It must be new or empty or, with `resume`, hold earlier work of the same kind."""
+    """Hold `folder` for one job. It must be new or empty or, with `resume`, hold earlier work of the same kind.
+
+    The holder may claim it again, so a command can keep it until the report is written.
+    """
+    if (job := (folder.resolve(), kind)) in _HELD.get():
+        yield folder
+        return
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, not a folder")
     _check_free(folder, kind, resume)
@@ -62,19 +83,21 @@ def claim(folder: Path, kind: str, *, resume: bool = False) -> Iterator[Path]:
         lock.acquire(blocking=False)
     except Timeout:
         raise InputError(f"another seacordon command is writing to {folder}") from None
+    held = _HELD.set(_HELD.get() | {job})
     try:
         _check_free(folder, kind, resume)
-        for leftover in folder.glob(f".*{_PARTIAL}"):
-            leftover.unlink()
+        remove_partials(folder)
         write_atomic(folder / MARKER, json.dumps({"format": 1, "kind": kind}) + "\n")
         yield folder
     finally:
+        _HELD.reset(held)
+        if not _contents(folder):  # the job wrote nothing, so leave no trace, before another job can move in
+            with contextlib.suppress(OSError):
+                for name in (MARKER, _LOCK):
+                    (folder / name).unlink(missing_ok=True)
+                if created:
+                    folder.rmdir()
         lock.release()
-        if not _contents(folder):  # the job wrote nothing, so leave no trace of it
-            for name in (MARKER, _LOCK):
-                (folder / name).unlink(missing_ok=True)
-            if created:
-                folder.rmdir()
 
 
 def _contents(folder: Path) -> list[str]:

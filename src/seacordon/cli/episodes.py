@@ -93,6 +93,7 @@ def evaluate(
             progress=True,
         )
         if log and result.log:
+            check_new_file(log)  # another command may have taken the name meanwhile
             save_log(log, result.log)
         if out:
             write_atomic(out / "evaluation.json", result.to_json() + "\n")

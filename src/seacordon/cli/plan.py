@@ -1,6 +1,5 @@
 """The `plan` command."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,6 +13,7 @@ from seacordon.cli.options import (
     SeedOption,
     SetOption,
 )
+from seacordon.cli.stopping import resumable
 
 _MARKS = {"meets": "+", "fails": " ", "unsettled": "?"}
 
@@ -47,7 +47,7 @@ def plan(
     from seacordon.storage import write_atomic
     from seacordon.studies import plan as studies
 
-    try:
+    with resumable(out), studies.claimed(out):
         result = studies.plan(
             *(scenario, boats, vary, goal, controller, seed),
             episodes=episodes,
@@ -56,14 +56,10 @@ def plan(
             out=out,
             progress=True,
         )
-    except KeyboardInterrupt:
         if out:
-            print(f"Stopped. Finished cases are in {out}; repeat the command to continue.", file=sys.stderr)
-        raise
-    if out:
-        from seacordon.report.planning import failure_replays, plan_page
+            from seacordon.report.planning import failure_replays, plan_page
 
-        write_atomic(out / "report.html", plan_page(result, failure_replays(result)))
+            write_atomic(out / "report.html", plan_page(result, failure_replays(result)))
     print(
         result.to_json()
         if as_json
@@ -72,7 +68,7 @@ def plan(
 
 
 def _as_text(summary: dict[str, Any]) -> str:
-    from seacordon.studies.plan import described
+    from seacordon.studies.conditions import described
 
     def cell(case: dict[str, Any]) -> str:
         return f"{int(100 * case['success']['value']):4}{_MARKS[case['status']]}" if case["success"] else "   - "

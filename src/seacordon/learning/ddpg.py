@@ -10,7 +10,7 @@ from pydantic import Field
 
 from seacordon.control.networks import Perceptron
 from seacordon.control.policy import FeedForwardPolicy
-from seacordon.learning.learner import masked_mean
+from seacordon.learning.learner import masked_mean, value_scale
 from seacordon.learning.off_policy import AbstractOffPolicy, OffPolicySettings, OffPolicyState
 from seacordon.learning.ppo import Rate
 from seacordon.learning.replay import Windows
@@ -45,7 +45,10 @@ class Ddpg(AbstractOffPolicy):
         )
 
     def value(self, networks: ActorCritic, observation: Array, action: Array) -> Array:
-        return self.settings.value_scale() * networks.critic(jnp.concatenate([observation, action], axis=-1))[..., 0]
+        return (
+            value_scale(self.settings.discount)
+            * networks.critic(jnp.concatenate([observation, action], axis=-1))[..., 0]
+        )
 
     def explore(self, networks: ActorCritic, observation: Array, rounds: Array, key: Array) -> Array:
         mean = jnp.clip(networks.actor(observation), -1.0, 1.0)

@@ -10,14 +10,14 @@ from pydantic import Field
 
 from seacordon.control.heading import CHOICES, LearnedCrab
 from seacordon.control.networks import Perceptron
-from seacordon.learning.learner import masked_mean
-from seacordon.learning.off_policy import AbstractOffPolicy, OffPolicySettings, OffPolicyState
+from seacordon.learning.learner import masked_mean, value_scale
+from seacordon.learning.off_policy import AbstractOffPolicy, OffPolicySettings, OffPolicyState, Widths
 from seacordon.learning.replay import Windows
 from seacordon.scenario.fields import Share
 
 
 class DqnSettings(OffPolicySettings):
-    widths: Annotated[list[Annotated[int, Field(ge=1, le=1024)]], Field(min_length=1, max_length=8)] = [32, 32]
+    widths: Widths = [32, 32]
     random: Share = 0.15  # the share of actions drawn from all of them, once the first rounds are past
     random_rounds: Annotated[int, Field(ge=1)] = 30  # over which that share falls from 1
     adjacent: Share = 0.5  # the share of the rest moved one step, which is what tells near rivals apart
@@ -40,7 +40,7 @@ class Dqn(AbstractOffPolicy):
 
     def value(self, networks: QNetworks, observation: Array, action: Array) -> Array:
         advantage = (networks.advantage(observation) * jax.nn.one_hot(action, CHOICES)).sum(-1)
-        return self.settings.value_scale() * networks.value(observation)[..., 0] + advantage
+        return value_scale(self.settings.discount) * networks.value(observation)[..., 0] + advantage
 
     def explore(self, networks: QNetworks, observation: Array, rounds: Array, key: Array) -> Array:
         s, greedy = self.settings, jnp.argmax(networks.advantage(observation), axis=-1)

@@ -1,15 +1,18 @@
 """A training folder: settings, checkpoint, metrics and the policy."""
 
+import contextlib
 import csv
 import io
 import json
 import platform
+from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from seacordon.control.tensors import read_header
 from seacordon.errors import InputError
 from seacordon.scenario.load import flattened
 from seacordon.storage import write_atomic
@@ -42,17 +45,32 @@ def read_settings(folder: Path) -> dict[str, Any] | None:
     return dict(settings)
 
 
-def write_settings(folder: Path, settings: dict[str, Any]) -> None:
+@contextlib.contextmanager
+def recorded(folder: Path, settings: dict[str, Any]) -> Iterator[None]:
+    """Write a run's settings. If it fails with nothing to show, they go, and the mended command can have the folder."""
     write_atomic(folder / SETTINGS_FILE, json.dumps({"format": FORMAT, **settings}, indent=2) + "\n")
+    try:
+        yield
+    except Exception:
+        if not any(folder.glob("*.safetensors")):
+            (folder / SETTINGS_FILE).unlink()
+        raise
 
 
-def check_same_run(folder: Path, stored: dict[str, Any], wanted: dict[str, Any]) -> None:
+def check_same_run(folder: Path, stored: dict[str, Any], wanted: dict[str, Any], chosen: dict[str, Any]) -> None:
+    """`chosen` has what differs from the defaults. Any other setting that `stored` lacks is newer than it."""
     before, now = (flattened({name: settings[name] for name in DEFINING}) for settings in (stored, wanted))
-    for key in sorted((before.keys() | now.keys()) - {"scenario.description"}, reverse=True):
+    keys = (before.keys() | (now.keys() & flattened(chosen).keys())) - {"scenario.description"}
+    for key in ["method", *sorted(keys, reverse=True)]:
         if (was := before.get(key, "unset")) != (given := now.get(key, "unset")):
             raise InputError(
                 f"cannot resume {folder}: it was trained with {key} = {was}, and this command gives {given}"
             )
+
+
+def steps_saved(folder: Path) -> int:
+    path = folder / CHECKPOINT_FILE
+    return read_header(path, "checkpoint", FORMAT)["steps"] if path.exists() else 0
 
 
 def read_metrics(folder: Path) -> dict[str, np.ndarray]:

@@ -1,6 +1,7 @@
 """What the trainer asks of a learner, and how it collects experience for one."""
 
 import abc
+import math
 from typing import Any
 
 import equinox as eqx
@@ -69,6 +70,11 @@ def collect(
         return Collector(env, step.observation, memory), Rollout(now.observation, action, notes, step)
 
     return jax.lax.scan(one_step, collector, jax.random.split(key, length))
+
+
+def value_scale(discount: float) -> float:
+    """Of a critic's output, so that the network's own stays near 1."""
+    return 1 / math.sqrt(max(1 - discount, 1e-3))
 
 
 def masked_mean(values: Array, mask: Array) -> Array:

@@ -1,7 +1,6 @@
 """What DQN and DDPG share: a replay, target networks, and updates drawn from the one towards the other."""
 
 import abc
-import math
 from typing import Annotated, Any
 
 import equinox as eqx
@@ -17,9 +16,11 @@ from seacordon.learning.replay import Replay, Windows
 from seacordon.runtime import mean_over_shards
 from seacordon.scenario.fields import Share, Table
 
+Widths = Annotated[list[Annotated[int, Field(ge=1, le=1024)]], Field(min_length=1, max_length=8)]
+
 
 class OffPolicySettings(Table):
-    widths: Annotated[list[Annotated[int, Field(ge=1, le=1024)]], Field(min_length=1, max_length=8)] = [64, 64]
+    widths: Widths = [64, 64]
     discount: Share = 0.95  # for each action
     lookahead: Annotated[int, Field(ge=1, le=64)] = 1  # rewards summed before bootstrapping
     rollout: Annotated[int, Field(ge=1, le=4096)] = 16  # actions in each world between rounds of updates
@@ -29,10 +30,6 @@ class OffPolicySettings(Table):
     learning_rate: Rate = 3e-3
     half_rate_after: Annotated[int, Field(ge=1)] = 3000  # updates
     soft_update: Rate = 0.03
-
-    def value_scale(self) -> float:
-        """Of a network's output, so that it stays near 1."""
-        return 1 / math.sqrt(max(1 - self.discount, 1e-3))
 
 
 class Learned(eqx.Module):

@@ -15,7 +15,8 @@ from pydantic import Field
 
 from seacordon.control.features import FEATURES
 from seacordon.control.recurrent import Actor, Dense, Head, Lstm, RecurrentPolicy, act_as_fleet, copies_of, only_copy
-from seacordon.learning.learner import AbstractLearner, Rollout, masked_mean
+from seacordon.learning.learner import AbstractLearner, Rollout, masked_mean, value_scale
+from seacordon.learning.off_policy import Widths
 from seacordon.learning.ppo import Rate
 from seacordon.learning.replay import Replay, Windows
 from seacordon.runtime import mean_over_shards
@@ -23,14 +24,13 @@ from seacordon.scenario.fields import Share, Table
 
 LOG_STD_RANGE = (-4.0, 1.0)
 _ADAM = optax.scale_by_adam(b2=0.99)
-Width = Annotated[int, Field(ge=1, le=1024)]
 
 
 class SacSettings(Table):
     recurrent: bool = True  # false puts a plain layer in place of each LSTM
     shared: bool = True  # one actor and one pair of critics for all boats, or their own for each
-    lstm_width: Width = 32
-    widths: Annotated[list[Width], Field(min_length=1, max_length=8)] = [64, 64]
+    lstm_width: Annotated[int, Field(ge=1, le=1024)] = 32
+    widths: Widths = [64, 64]
     discount: Share = 0.99  # for each action
     trace: Share = 0.95  # λ of the return along a window; 0 is the one-step target of Eq 22
     window: Annotated[int, Field(ge=1, le=256)] = 8  # steps
@@ -180,7 +180,7 @@ class Sac(AbstractLearner):
     ) -> tuple[Array, dict[str, Array]]:
         """The sum of Eq 19 (negated), 20 and 21. Each reaches only its own networks."""
         s, steps, frozen = self.settings, windows.steps, jax.lax.stop_gradient
-        scale = 1 / math.sqrt(max(1 - s.discount, 1e-3))  # of a critic's output, so that it stays near 1
+        scale = value_scale(s.discount)
         counted = windows.valid[..., None] & steps.active
         observations = jnp.concatenate([steps.observation[:1], steps.next_observation])
         earlier_actions = jnp.concatenate([jnp.zeros_like(steps.action[:1]), steps.action])

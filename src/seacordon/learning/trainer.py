@@ -19,11 +19,12 @@ from seacordon.control.tensors import load_tensors, read_header, save_tensors
 from seacordon.control.weights import POLICY_FILE, Stored, save_policy
 from seacordon.episodes.metrics import measures
 from seacordon.episodes.play import joined, play
-from seacordon.errors import DivergedError
+from seacordon.errors import DivergedError, InputError
 from seacordon.learning import folder as files
 from seacordon.learning.course import CompiledCourse, CourseState
 from seacordon.learning.folder import Row
 from seacordon.learning.methods import Method, TrainSettings
+from seacordon.learning.mixed_course import CompiledMix
 from seacordon.runtime import placed
 from seacordon.scenario.schema import Scenario
 
@@ -47,8 +48,9 @@ class Trainer:
     def __init__(self, job: Job) -> None:
         self.job = job
         courses = job.method.courses(job.scenario, job.settings)
-        self.courses = [
-            CompiledCourse(course, n, job.seed, job.settings.shards or 1) for n, course in enumerate(courses)
+        self.courses: list[Any] = [
+            (CompiledMix if course.mixed_with else CompiledCourse)(course, n, job.seed, job.settings.shards or 1)
+            for n, course in enumerate(courses)
         ]
         self.parts = parts_in([course.arena for course in courses])
         self.states: list[CourseState] = []
@@ -87,13 +89,16 @@ class Trainer:
             prefix = f"{course.course.name}/".lstrip("/")
             for name, values in jax.device_get(sums).items():
                 if not np.isfinite(values).all():
-                    raise DivergedError(
-                        f"training stopped at step {self.steps:,}: {prefix}{name} is not finite. The last checkpoint "
-                        "is untouched. Lower the learning rate, or check the reward."
-                    )
-                self.window[prefix + name] += float(values.sum() if name in _COUNTS else values.mean())
+                    raise self._diverged(prefix + name)
+                self.window[prefix + name] += float(values.sum() if _is_count(name) else values.mean())
             self.steps += course.steps_per_turn
         self.window["turns"] += 1
+
+    def _diverged(self, what: str) -> DivergedError:
+        return DivergedError(
+            f"training stopped at step {self.steps:,}: {what} is not finite. The last checkpoint is untouched. "
+            "Lower the learning rate, or check the reward."
+        )
 
     def _log(self, steps_before: int) -> None:
         def due(every: int) -> bool:
@@ -109,8 +114,7 @@ class Trainer:
     def _row(self) -> Row:
         row, window = {"steps": float(self.steps), "seconds": round(self.seconds, 1)}, self.window
         for key, value in sorted(window.items(), key=lambda item: item[0].count("/")):
-            course, _, name = key.rpartition("/")
-            counted = name in _COUNTS and not course.endswith(("reward", "loss"))
+            name, counted = key.rpartition("/")[2], _is_count(key)
             over = key.removesuffix(name) + ("success" if name == "time_s" else "episodes") if counted else "turns"
             row[key] = value if counted and name == "episodes" else value / window[over] if window[over] else math.nan
         del row["turns"]
@@ -129,9 +133,11 @@ class Trainer:
         }
 
     def _save_policy(self, name: str) -> None:
-        job = self.job
+        job, policy = self.job, self.policy()
         stages = job.scenario.control.model_dump(exclude_none=True)
-        save_policy(job.folder / name, self.policy(), stages, job.made_by | {"steps": self.steps})
+        if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(policy)):
+            raise self._diverged("a weight")  # the last update of a turn shows in no loss until the next
+        save_policy(job.folder / name, policy, stages, job.made_by | {"steps": self.steps})
 
     def _save(self) -> None:
         """The checkpoint goes last, so that whatever it counts is on disk already."""
@@ -152,12 +158,23 @@ class Trainer:
         self.steps, self.seconds = header["steps"], header["seconds"]
         self.window.update(header["window"])
         self.rows = files.read_rows(self.job.folder)[: header["rows"]]
+        if len(self.rows) < header["rows"] and self.job.settings.validate_every:
+            raise InputError(
+                f"{self.job.folder / files.METRICS_FILE} has {len(self.rows)} of its {header['rows']} rows, so a worse "
+                f"policy could replace {files.BEST_FILE}. Restore it to resume."
+            )
+
+
+def _is_count(key: str) -> bool:
+    """Summed over episodes, where every other figure is averaged over turns."""
+    group, _, name = key.rpartition("/")
+    return name in _COUNTS and not group.endswith(("reward", "loss"))
 
 
 def _merit(row: Row) -> tuple[float, float]:
     """Validation success, then speed. A row without validation has the least."""
     success, time_s = np.nan_to_num([row.get(f"validation/{name}", -1.0) for name in ("success", "time_s")], nan=-1.0)
-    return round(success, 5), -round(time_s, 2)  # as precisely as a resumed run reads them
+    return float(f"{success:.6g}"), -float(f"{time_s:.6g}")  # as precisely as a resumed run reads them
 
 
 @contextlib.contextmanager

@@ -12,15 +12,17 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from seacordon.episodes.verdict import OUTCOMES
 from seacordon.report import figures, palette
 from seacordon.report.pages import Chart, Replay, Section, Table, study_page
 from seacordon.report.shores import draw_areas
 from seacordon.report.wording import counted, number, percent
 from seacordon.scenario.placing import site_of
 from seacordon.studies import advice
+from seacordon.studies.conditions import described
 from seacordon.studies.evaluate import run
-from seacordon.studies.plan import CAUSES, Plan, described
-from seacordon.studies.sweep import OUTCOMES
+from seacordon.studies.findings import CAUSES
+from seacordon.studies.plan import Plan
 
 MOST_REPLAYS = 3
 REPLAY_ATTEMPTS = 4  # of each cause
@@ -48,7 +50,7 @@ def failure_replays(plan: Plan) -> list[Replay]:
         for cause in CAUSES:
             for episode in np.flatnonzero(case.results["outcome"] == OUTCOMES.index(cause))[:REPLAY_ATTEMPTS].tolist():
                 played = run(case.scenario, plan.controller, seed=case.seed, episode=episode)
-                if not played.success:  # a padded fleet meets other noise, so a near thing may go the other way
+                if not played.success:  # a padded fleet, or a worker, may round otherwise and tip a near thing
                     replays.append(Replay(played.log, str(played.log["command"][0])))
                     break
     return replays[:MOST_REPLAYS]

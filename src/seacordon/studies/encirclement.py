@@ -11,8 +11,11 @@ import numpy as np
 
 from seacordon.episodes.log import Log
 from seacordon.learning.folder import BEST_FILE
+from seacordon.scenario.controllers import assemble
+from seacordon.scenario.load import Overrides, load
 from seacordon.storage import write_atomic
 from seacordon.studies.evaluate import Evaluation, evaluate, run
+from seacordon.studies.kept import Groups, Kept, fingerprint
 from seacordon.studies.train import train
 
 SCENARIO, TEST = "encircle-6v2", "encircle-6v2-test"
@@ -77,11 +80,23 @@ class Findings:
 
 def measure(folder: Path, *, retrain: bool, progress: bool) -> Findings:
     curves, policy = _retrained(folder, progress) if retrain else (read_curves(RECORDED), "masac")
+    kept = Kept(folder)
+
+    def evaluated(name: str, episodes: int, changes: Overrides = None, log: bool = False) -> Evaluation:
+        def played() -> Groups:
+            result = evaluate(scenario, policy, episodes, log=log, progress=progress)
+            return {"summary": {"json": result.to_json()}, "measures": result.measures[policy], "log": result.log}
+
+        scenario = load(name, changes)
+        found = kept.once(fingerprint(scenario, *assemble(scenario.settings, policy), policy, episodes), played)
+        summary = json.loads(str(found["summary"]["json"]))
+        return Evaluation(scenario, {policy: policy}, summary, {policy: found["measures"]}, found.get("log"))
+
     return Findings(
         curves,
-        evaluate(SCENARIO, policy, EPISODES, progress=progress),
-        evaluate(SCENARIO, policy, EPISODES, overrides=FIXED_ASSIGNMENT, progress=progress),
-        evaluate(TEST, policy, TEST_EPISODES, log=True),
+        evaluated(SCENARIO, EPISODES),
+        evaluated(SCENARIO, EPISODES, FIXED_ASSIGNMENT),
+        evaluated(TEST, TEST_EPISODES, log=True),
         run(TEST, policy).log,
         retrain,
     )

@@ -1,5 +1,6 @@
 """The trials behind the interception paper's tables and figures, and those that remove one part at a time."""
 
+import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -23,6 +24,7 @@ from seacordon.scenario.controllers import assemble
 from seacordon.scenario.load import Loaded, load
 from seacordon.scenario.task import Task, as_arrays
 from seacordon.studies.course_keeping import Passages, course_keeping
+from seacordon.studies.kept import Groups, Kept, fingerprint
 from seacordon.studies.meeting import earliest_meeting
 from seacordon.studies.switches import OneCompensator, OneGuidance, structure_of
 from seacordon.studies.train import train
@@ -42,6 +44,7 @@ ESCAPES = ("escape-along", "escape-random")
 REMOVALS = ("no predictor", "no compensator", "no slow-down", "no navigation stage", "no ring stage")
 CYCLE_REMOVALS = (("no predictor",), ("no compensator",), ("no predictor", "no compensator"))
 WEIGHTS = {OURS: SHIPPED / "two-stage.safetensors", LINEAR: SHIPPED / "two-stage.linear-reward.safetensors"}
+LOGGED = ("scenario", "time", "rows", "boat_state", "boat_stage", "target_position", "target_present")
 _SETTINGS: dict[str, dict[str, Any]] = {
     **{name: {"targets.behaviour": name} for name in ESCAPES},
     "no predictor": {"control.predictor": False},
@@ -55,8 +58,8 @@ Case = tuple[str, ...]  # a scenario, a controller, then any changes
 @dataclass(frozen=True)
 class Trial:
     measures: metrics.Measures
-    log: Log | None  # of every run, where a figure needs it
-    first: Log | None  # of the first run, where it is shown
+    log: Log | None = None  # the LOGGED arrays of every run, where a figure needs them
+    first: Log | None = None  # of the first run, where it is shown
 
 
 @dataclass(frozen=True)
@@ -120,7 +123,7 @@ def cases(rivals: tuple[str, ...]) -> Iterator[Case]:
 
 
 def measure(folder: Path, *, retrain: bool, progress: bool) -> Findings:
-    """Every case meets the same starts, weather and noise, run by run."""
+    """Every case meets the same starts, weather and noise, run by run, and is kept in `folder` once played."""
     weights = _trained(folder, progress) if retrain else WEIGHTS
     rivals = (*CYCLES, LEARNED) if (SHIPPED / f"{LEARNED}.safetensors").exists() else CYCLES
     staged = {case: stage(case, weights) for case in cases(rivals)}
@@ -129,11 +132,13 @@ def measure(folder: Path, *, retrain: bool, progress: bool) -> Findings:
         programs.setdefault(structure_of(stages), []).append(case)
 
     trials: dict[Case, Trial] = {}
+    kept = Kept(folder)
     with progress_bar("playing", len(staged), progress) as update:
 
         def play_all(alike: list[Case]) -> None:
             for case in alike:
-                trials[case] = _trial(case, *staged[case])
+                mark = fingerprint(*staged[case], case, SEED, RUNS)
+                trials[case] = Trial(**kept.once(mark, functools.partial(_trial, case, *staged[case])))
                 update(len(trials), ", ".join(case))
 
         _in_threads(play_all, sorted(programs.values(), key=len, reverse=True))
@@ -185,18 +190,19 @@ def _in_threads(work: Callable[[list[Case]], None], groups: list[list[Case]]) ->
         pool.shutdown(cancel_futures=True)
 
 
-def _trial(case: Case, scenario: Loaded, task: Task, controller: Controller) -> Trial:
+def _trial(case: Case, scenario: Loaded, task: Task, controller: Controller) -> Groups:
     name, who, *changes = case
     whole = who in (OURS, LINEAR) and not changes and name in (*RING, *GUARD, WIDE)
     shown = (not changes and name in (NAVIGATE[0], *RING, MAIN)) or case == (GUARD[0], OURS, ESCAPES[0])
     batches = list(play(task, controller, SEED, range(RUNS), record=whole))
     first = list(play(task, controller, SEED, [0], record=True)) if shown else None
     tally = joined([batch.tally for batch in batches])
-    return Trial(
-        metrics.measures(scenario.settings, tally, controller.helm.safety is not None),
-        make_log(scenario, task, who, SEED, batches) if whole else None,
-        make_log(scenario, task, who, SEED, first) if first else None,
-    )
+    log = make_log(scenario, task, who, SEED, batches) if whole else None
+    return {
+        "measures": metrics.measures(scenario.settings, tally, controller.helm.safety is not None),
+        "log": log and {name: log[name] for name in LOGGED},
+        "first": first and make_log(scenario, task, who, SEED, first),
+    }
 
 
 def _bound(trial: Trial, task: Task) -> tuple[np.ndarray, np.ndarray]:

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
 import json
+import math
 import os
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,26 +20,21 @@ from seacordon.scenario.controllers import Choice, name_of
 from seacordon.scenario.load import Overrides, Source, flattened, load, parse_overrides
 from seacordon.scenario.schema import MOST_BOATS
 from seacordon.storage import claim, write_atomic
-from seacordon.studies import advice, tables
-from seacordon.studies.assumptions import assumptions, cruise_speed
+from seacordon.studies import tables
+from seacordon.studies.conditions import Vary, combinations, varied_values
 from seacordon.studies.deciding import Decision, Rule
 from seacordon.studies.evaluate import MOST_EPISODES, check_count
+from seacordon.studies.findings import Findings
+from seacordon.studies.kept import FOLDER, Kept
 from seacordon.studies.ranges import whole_numbers
-from seacordon.studies.sweep import OUTCOMES, Case, CaseMaker, Sweep
+from seacordon.studies.sweep import Case, CaseMaker, Sweep
 from seacordon.studies.workers import Scheduler, workers_at
 from seacordon.world.noise import checked_seed
 
 FORMAT = 1
+ANSWER_FILE = "plan.json"
 MOST_CASES = 2000
 HIGHEST_GOAL = 0.9999
-CAUSES = {
-    "breach": "an intruder got through",
-    "timeout": "time ran out",
-    "contact": "a boat touched a vessel or an obstacle",
-    "aground": "a boat touched land or a no-go area",
-}
-
-Vary = Mapping[str, Sequence[Any]] | Iterable[str] | None  # {"targets.count": [1, 2]} or ["targets.count=1,2"]
 
 
 @dataclass(frozen=True)
@@ -93,7 +87,7 @@ def plan(
     `episodes` is the most for one case. Results are kept in `out`, where the same call takes them up again. `advise`
     adds approach bearings and stations, and is on when there is an `out`.
     """
-    fleets, varied, seed = whole_numbers("boats", boats, 1, MOST_BOATS), _varied(vary), checked_seed(seed)
+    fleets, varied, seed = whole_numbers("boats", boats, 1, MOST_BOATS), varied_values(vary), checked_seed(seed)
     if isinstance(goal, bool) or not isinstance(goal, int | float) or not 0 < goal <= HIGHEST_GOAL:
         raise InputError(
             f"the goal is a share of episodes above 0 and up to {HIGHEST_GOAL}, such as 0.95, not {goal!r}"
@@ -105,13 +99,12 @@ def plan(
         raise InputError(
             f"{key} is given twice: " + ("--boats sets it" if key == "boats.count" else "by --set and --vary")
         )
-    if (cases := len(fleets) * int(np.prod([float(len(values)) for values in varied.values()]))) > MOST_CASES:
+    if (cases := len(fleets) * math.prod(map(len, varied.values()))) > MOST_CASES:
         raise InputError(f"that is {cases:,} cases, and the limit is {MOST_CASES:,}")
-    conditions = [dict(zip(varied, values, strict=True)) for values in itertools.product(*varied.values())]
+    conditions = combinations(varied)
     rule = Rule.of(goal, cases, episodes)
 
-    folder = None if out is None else Path(out)
-    with claim(folder, "plan", resume=True) if folder else contextlib.nullcontext():
+    with claimed(out) as folder:
         make_case = CaseMaker(controller, fleets[-1])
         columns = [_column(scenario, changes | flattened(c), fleets, make_case, seed) for c in conditions]
         grid = [[entry if isinstance(entry, Case) else None for entry in row] for row in zip(*columns, strict=True)]
@@ -128,45 +121,21 @@ def plan(
                 sweep.play(wanted)
                 return {case: case.successes(number) for case, number in wanted.items()}
 
-            sweep = Sweep(workers, folder and folder / "cases", report)
+            sweep = Sweep(workers, Kept(folder) if folder else None, report)
             decision.settle(successes)
             summary = {"format": FORMAT, "controller": name_of(controller), "seed": seed, "goal": goal}
-            findings = _Findings(decision, fleets, conditions, columns)
+            findings = Findings(decision, fleets, conditions, columns)
             summary |= findings.summary(name_of(controller), varied)
             if folder is not None if advise is None else advise:
                 summary |= findings.advice(sweep, make_case)
         result = Plan(summary, controller, findings.hardest())
         if folder:
-            write_atomic(folder / "plan.json", result.to_json() + "\n")
+            write_atomic(folder / ANSWER_FILE, result.to_json() + "\n")
     return result
 
 
-def _varied(vary: Vary) -> dict[str, list[Any]]:
-    if vary is None or isinstance(vary, Mapping):
-        pairs = [
-            (key, [values] if isinstance(values, str | int | float) else list(values))
-            for key, values in (vary or {}).items()
-        ]
-    else:
-        pairs = [_parsed(text) for text in ([vary] if isinstance(vary, str) else vary)]
-    varied: dict[str, list[Any]] = {}
-    for key, values in pairs:
-        plain = [value.tolist() if isinstance(value, np.generic | np.ndarray) else value for value in values]
-        if key.lower() in varied or not plain:
-            raise InputError(f"--vary {key} must be given once, with one value or more")
-        varied[key.lower()] = [value for number, value in enumerate(plain) if value not in plain[:number]]
-    return varied
-
-
-def _parsed(text: str) -> tuple[str, list[Any]]:
-    key, _, listed = (part.strip() for part in text.partition("="))
-    values = [value.strip() for value in re.findall(r"""(?:"[^"]*"|\[(?:[^][]|\[[^]]*\])*\]|[^,])+""", listed)]
-    if not key or not values or not all(values):
-        raise InputError(f"--vary {text}: write KEY=A,B,C, such as targets.speed_m_s=1,1.5,2")
-    parsed = [parse_overrides([f"value={value}"]) for value in values]
-    if any(list(one) != ["value"] for one in parsed):
-        raise InputError(f"--vary {text}: a value cannot be a table; vary its keys one by one")
-    return key, [one["value"] for one in parsed]
+def claimed(out: str | os.PathLike[str] | None) -> contextlib.AbstractContextManager[Path | None]:
+    return contextlib.nullcontext() if out is None else claim(Path(out), "plan", resume=True)
 
 
 def _column(
@@ -189,129 +158,13 @@ def _column(
 
 
 def _check_same_question(folder: Path, rule: Rule, grid: Sequence[Sequence[Case | None]]) -> None:
-    """Another question would replace the answer that is there."""
+    """Another question would replace the work that is there, if there is any yet."""
     cases = [[case and case.fingerprint for case in row] for row in grid]
     question, path = json.dumps({"format": FORMAT, "goal": rule.goal, "cases": cases}) + "\n", folder / "question.json"
-    if not path.exists():
+    if not path.exists() or not any((folder / name).exists() for name in (FOLDER, ANSWER_FILE)):
         write_atomic(path, question)
     elif path.read_bytes() != question.encode():
         raise InputError(
-            f"{folder} holds the plan for another question: the scenario, its files, the controller or an option "
-            "differs. Choose another --out folder."
+            f"{folder} holds the plan for another question: the scenario, its files, the controller, an option or "
+            "the release of seacordon differs. Choose another --out folder."
         )
-
-
-def described(condition: Mapping[str, Any]) -> str:
-    return ", ".join(
-        f"{key} = {value if isinstance(value, str) else json.dumps(value, default=str)}"
-        for key, value in condition.items()
-    )
-
-
-@dataclass(frozen=True)
-class _Findings:
-    """A settled decision, as JSON and in words."""
-
-    decision: Decision[Case]
-    fleets: list[int]
-    conditions: list[dict[str, Any]]
-    columns: list[list[Case | str]]
-
-    def summary(self, controller: str, varied: dict[str, list[Any]]) -> dict[str, Any]:
-        rows = [self._row(row, column) for row in range(len(self.fleets)) for column in range(len(self.conditions))]
-        each = [{"settings": c, "fleet": self._fleet([number])} for number, c in enumerate(self.conditions)]
-        typical = self.hardest()[0]
-        summary = {
-            "scenario": typical.scenario.name,
-            "fleet": self._fleet(range(len(self.conditions))),
-            "answer": self._answer(),
-            "reasons": self._reasons(),
-            "boats": self.fleets,
-            "vary": varied,
-            "conditions": each,
-            "cases": rows,
-            "episodes": sum(row["episodes"] for row in rows),
-            "looks": self.decision.rule.looks,
-            "assumptions": list(assumptions(typical.scenario.settings, typical.task, controller, varied)),
-        }
-        return json.loads(json.dumps(summary, default=str))
-
-    def advice(self, sweep: Sweep, make_case: CaseMaker) -> dict[str, Any]:
-        hardest = self.hardest()
-        labels = [json.loads(json.dumps(self._label(case), default=str)) for case in hardest]
-        approaches = [
-            label | {"sectors": advice.approaches(sweep, case)} for label, case in zip(labels, hardest, strict=True)
-        ]
-        stationed = advice.can_be_stationed(hardest[0])
-        stations = labels[0] | advice.best_stations(sweep, hardest[0], make_case) if stationed else None
-        return {"approaches": approaches, "stations": stations}
-
-    def hardest(self) -> list[Case]:
-        """The worst cases of the answer and of the fleet below it or, with no answer, of the largest fleet."""
-        answer = self.decision.smallest(range(len(self.conditions)))
-        rows = [len(self.fleets) - 1] if answer is None else [answer, answer - 1][: answer + 1]
-        played = ([case for case in self.decision.grid[row] if case] for row in rows)
-        return [min(cases, key=self._badness) for cases in played if cases]
-
-    def _badness(self, case: Case) -> tuple[float, float]:
-        found = self.decision.findings[case]
-        return found.success["value"], float(case.results["standoff_m"][: found.episodes].mean())
-
-    def _label(self, case: Case) -> dict[str, Any]:
-        column = next(number for number, column in enumerate(self.columns) if case in column)
-        return {"boats": case.scenario.settings.boats.count, "settings": self.conditions[column]}
-
-    def _fleet(self, conditions: Sequence[int]) -> int | None:
-        row = self.decision.smallest(conditions)
-        return None if row is None else self.fleets[row]
-
-    def _row(self, row: int, column: int) -> dict[str, Any]:
-        case, label = self.columns[column][row], {"boats": self.fleets[row], "settings": self.conditions[column]}
-        if isinstance(case, str):
-            return label | {"status": "impossible", "episodes": 0, "success": None, "failures": {}, "reason": case}
-        found = self.decision.findings[case]
-        counts = np.bincount(case.results["outcome"][: found.episodes], minlength=len(OUTCOMES))
-        failures = {cause: int(counts[OUTCOMES.index(cause)]) for cause in CAUSES}
-        return label | {
-            "status": found.status,
-            "episodes": found.episodes,
-            "success": found.success,
-            "failures": failures,
-        }
-
-    def _answer(self) -> str:
-        fleet, goal = self._fleet(range(len(self.conditions))), f"{100 * self.decision.rule.goal:g}%"
-        every = " in every case" if len(self.conditions) > 1 else ""
-        if fleet is not None:
-            boats = "1 boat is" if fleet == 1 else f"{fleet} boats are"
-            return f"{boats} the fewest shown to succeed in at least {goal} of episodes{every}."
-        sizes = f"{self.fleets[0]} to {self.fleets[-1]}" if len(self.fleets) > 1 else self.fleets[0]
-        return f"No fleet of {sizes} boats is shown to succeed in {goal} of episodes{every}."
-
-    def _reasons(self) -> list[str]:
-        reasons = [self._explained(case) for case in self.hardest()]
-        if len(self.fleets) > 1 and self._fleet(range(len(self.conditions))) == self.fleets[0]:
-            reasons.append("No smaller fleet was tried.")
-        return reasons
-
-    def _explained(self, case: Case) -> str:
-        found, label, settings = self.decision.findings[case], self._label(case), case.scenario.settings
-        results, success = case.results[: found.episodes], found.success
-        when = f" at worst ({described(label['settings'])})" if label["settings"] else ""
-        text = (
-            f"{label['boats']} boats succeed{when} in {success['value']:.1%} of {found.episodes:,} episodes "
-            f"({success['low']:.1%} to {success['high']:.1%})."
-        )
-        if found.status == "meets":
-            return text
-        if failures := [(np.sum(results["outcome"] == OUTCOMES.index(c)), words) for c, words in CAUSES.items()]:
-            count, words = max(failures)
-            text += f" In {count} of the {sum(n for n, _ in failures)} failures, {words}." if count else ""
-        if cramped := results["cramped"].sum():
-            text += f" In {cramped}, the shore left little or no room for a ring."
-        fastest = max(high for _, high in settings.targets.spans("speed_m_s"))
-        if settings.targets.behaviour != "track" and fastest >= 0.8 * (cruise := cruise_speed(case.task)):
-            text += f" Boats of {cruise:.1f} m/s have little or no speed in hand on a target of {fastest:g} m/s."
-        if found.status == "unsettled" and found.episodes == self.decision.rule.looks[-1]:
-            text += " That is too near the goal to tell; more --episodes may settle it."
-        return text

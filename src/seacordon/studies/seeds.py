@@ -4,15 +4,15 @@ import os
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from seacordon.errors import InputError
 from seacordon.learning import folder as files
-from seacordon.scenario.load import Loaded, Overrides, Source
+from seacordon.scenario.load import Overrides, Source
 from seacordon.scenario.placing import lent, site_of
 from seacordon.storage import claim, write_atomic
 from seacordon.studies.ranges import whole_numbers
-from seacordon.studies.train import Training, checked_request, train_loaded
+from seacordon.studies.train import Request, Training
 from seacordon.studies.workers import Scheduler, workers_at
 
 if TYPE_CHECKING:
@@ -33,19 +33,18 @@ def train_seeds(
     tensorboard: bool = False,
 ) -> list[Training]:
     """A training folder for each seed, named `seed-0` and so on, in `out`. With a scheduler, each seed is one job."""
-    loaded, changes = checked_request(scenario, method, steps, overrides, tensorboard)
+    request = Request.checked(scenario, method, steps, overrides, tensorboard)
     if tensorboard and scheduler is not None:
         raise InputError("TensorBoard logs would stay on the workers: use either a scheduler or TensorBoard")
     folders = {seed: Path(out) / f"seed-{seed}" for seed in whole_numbers("seeds", seeds, 0, 2**32 - 1)}
-    options: dict[str, Any] = {"steps": steps, "resume": resume, "tensorboard": tensorboard}
     with claim(Path(out), "train seeds", resume=resume), workers_at(scheduler) as workers:
+        for folder in Path(out).glob("seed-*"):  # a seed that is added must be of the same training
+            if earlier := files.read_settings(folder):
+                request.job(folder, earlier["seed"])
         if scheduler is None:
-            return [
-                train_loaded(loaded, changes, method, out=folder, seed=seed, progress=progress, **options)
-                for seed, folder in folders.items()
-            ]
-        request = workers.share((loaded, changes, method, options, loaded.settings.place and site_of(loaded.settings)))
-        jobs = [(request, seed, workers.share(_contents(folder))) for seed, folder in folders.items()]
+            return [request.train(folder, seed, resume=resume, progress=progress) for seed, folder in folders.items()]
+        shared = workers.share((request, request.loaded.settings.place and site_of(request.loaded.settings)))
+        jobs = [(shared, seed, workers.share(_contents(folder))) for seed, folder in folders.items()]
         for number, contents in workers.map(_train_remotely, jobs):
             with claim(folder := folders[jobs[number][1]], "train", resume=True):
                 _write(folder, contents)
@@ -54,14 +53,12 @@ def train_seeds(
     ]
 
 
-def _train_remotely(
-    request: "tuple[Loaded, dict[str, Any], str, dict[str, Any], Site | None]", seed: int, earlier: dict[str, bytes]
-) -> dict[str, bytes]:
-    loaded, changes, method, options, site = request
+def _train_remotely(shared: "tuple[Request, Site | None]", seed: int, earlier: dict[str, bytes]) -> dict[str, bytes]:
+    request, site = shared
     with tempfile.TemporaryDirectory() as temporary, lent(site):
         (folder := Path(temporary) / f"seed-{seed}").mkdir()
         _write(folder, earlier)
-        train_loaded(loaded, changes, method, out=folder, seed=seed, progress=False, **options)
+        request.train(folder, seed, resume=True, progress=False)
         return _contents(folder)
 
 

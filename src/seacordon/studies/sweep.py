@@ -3,43 +3,27 @@
 from __future__ import annotations
 
 import functools
-import hashlib
-import inspect
-import json
-import zipfile
-import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 
 from seacordon.control.assignment import MinimumDistance
-from seacordon.control.calling import parts_in
 from seacordon.control.controller import Controller
 from seacordon.episodes.play import joined, play
-from seacordon.episodes.tally import Tally
-from seacordon.episodes.verdict import CRAMPED_SHARE
-from seacordon.errors import InputError
+from seacordon.episodes.verdict import OUTCOMES, RESULT, results
 from seacordon.scenario.controllers import Choice, assemble
 from seacordon.scenario.load import Loaded
 from seacordon.scenario.sensing import searches
 from seacordon.scenario.sensing_schema import ALL_KEPT
 from seacordon.scenario.task import Task
-from seacordon.storage import replacing
+from seacordon.studies.kept import Kept, fingerprint, users_code
 from seacordon.studies.workers import Workers
 from seacordon.world.geometry import Vec
 from seacordon.world.neighbours import SMALL_FLEET
 from seacordon.world.noise import Padding
-from seacordon.world.state import NEVER
-
-FORMAT = 1
-OUTCOMES = ("unplayed", "success", "breach", "timeout", "contact", "aground")
-RESULT = np.dtype([("outcome", "u1"), ("culprit", "i2"), ("cramped", "?"), ("standoff_m", "f4")])
-"""Of one episode. The culprit is the target that got through or was left unringed, or -1."""
 
 
 @dataclass(eq=False)
@@ -57,12 +41,7 @@ class Case:
 
     @functools.cached_property
     def fingerprint(self) -> str:
-        """Changes with whatever could change a result: settings, files, weights, users' code or the release."""
-        numbers = [zlib.crc32(np.asarray(leaf).tobytes()) for leaf in jax.tree.leaves((self.task, self.controller))]
-        code = [_source(part.code) for part in _parts(self.task, self.controller)]
-        stages = [type(self.controller.guidance).__name__, self.scenario.settings.resolved()]
-        text = json.dumps([FORMAT, version("seacordon"), self.seed, numbers, code, stages])
-        return hashlib.sha256(text.encode()).hexdigest()[:20]
+        return fingerprint(self.scenario, self.task, self.controller, self.seed)
 
 
 class CaseMaker:
@@ -79,28 +58,10 @@ class CaseMaker:
             self._own_guidance = self._own_guidance or chain.guidance
             chain = replace(chain, guidance=self._own_guidance)
         # A search shares the sea out by the number of rows, and a user's code might count them too.
-        if not (searches(settings) or _parts(task, chain)):
+        if not (searches(settings) or users_code(task, chain)):
             size = min(self._largest, SMALL_FLEET, ALL_KEPT - settings.targets.count)
             task = padded(task, size) if size >= settings.boats.count else task
         return Case(scenario, task, chain, seed)
-
-
-def _parts(task: Task, controller: Controller) -> list[Any]:
-    own = getattr(controller.guidance, "part", None)
-    foreign = not type(controller.guidance).__module__.startswith("seacordon.")
-    return [*parts_in(task), *([own] if own else [_Code(controller.guidance)] if foreign else [])]
-
-
-@dataclass(frozen=True)
-class _Code:
-    code: Any
-
-
-def _source(code: Any) -> str:
-    try:
-        return inspect.getsource(inspect.getmodule(code) or code)
-    except (OSError, TypeError):  # typed at a prompt
-        return repr(code)
 
 
 def padded(task: Task, size: int) -> Task:
@@ -123,10 +84,10 @@ def padded(task: Task, size: int) -> Task:
 
 
 class Sweep:
-    """Plays cases on `workers`. With a folder, it keeps their results there and takes up those that it finds."""
+    """Plays cases on `workers`. With `kept`, it keeps their results and takes up those of earlier runs."""
 
-    def __init__(self, workers: Workers, folder: Path | None, report: Callable[[int], None]) -> None:
-        self.workers, self.folder, self.report = workers, folder, report
+    def __init__(self, workers: Workers, kept: Kept | None, report: Callable[[int], None]) -> None:
+        self.workers, self.kept, self.report = workers, kept, report
         self.played = 0
         self._shared: dict[Case, Any] = {}
 
@@ -134,8 +95,8 @@ class Sweep:
         """See that the first so many episodes of each case have been played."""
         jobs, owners = [], []
         for case, episodes in wanted.items():
-            if not len(case.results):
-                case.results = self._kept(case)
+            if self.kept and not len(case.results) and (earlier := self.kept.get(case.fingerprint)):
+                case.results = earlier["episodes"]["results"]
             case.results = np.concatenate([case.results, np.zeros(max(episodes - len(case.results), 0), RESULT)])
             missing = np.flatnonzero(case.results["outcome"][:episodes] == 0)
             if len(missing) and case not in self._shared:
@@ -144,45 +105,15 @@ class Sweep:
                 if len(numbers):
                     jobs.append((self._shared[case], case.seed, numbers))
                     owners.append(case)
-        for number, results in self.workers.map(_play, jobs):
-            owners[number].results[jobs[number][2]] = results
-            self._keep(owners[number])
-            self.played += len(results)
+        for number, found in self.workers.map(_play, jobs):
+            case = owners[number]
+            case.results[jobs[number][2]] = found
+            if self.kept:
+                self.kept.put(case.fingerprint, {"episodes": {"results": case.results}})
+            self.played += len(found)
             self.report(self.played)
-
-    def _kept(self, case: Case) -> np.ndarray:
-        if self.folder is None or not (path := self.folder / f"{case.fingerprint}.npy").exists():
-            return case.results
-        try:
-            results = np.load(path, allow_pickle=False)
-            if results.dtype != RESULT or results.ndim != 1:
-                raise ValueError("it holds something else")
-        except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
-            raise InputError(f"{path} is damaged ({error}). Remove it, and that case is played again.") from None
-        return results
-
-    def _keep(self, case: Case) -> None:
-        if self.folder is not None:
-            self.folder.mkdir(exist_ok=True)
-            with replacing(self.folder / f"{case.fingerprint}.npy") as file:
-                np.save(file, case.results)
 
 
 def _play(stages: tuple[Task, Controller], seed: int, episodes: Sequence[int]) -> np.ndarray:
     tally = joined([batch.tally for batch in play(*stages, seed, episodes)])
-    return _results(tally, float(stages[0].physics.step_s))
-
-
-def _results(tally: Tally, step_s: float) -> np.ndarray:
-    t: Any = tally
-    results, episodes = np.zeros(len(t.steps), RESULT), np.arange(len(t.steps))
-    causes = {"aground": t.contact() & (t.contact_kind == 3), "contact": t.contact(), "breach": t.breach}
-    causes["timeout"] = ~t.all_ringed()
-    results["outcome"] = np.select([*causes.values()], [*map(OUTCOMES.index, causes)], OUTCOMES.index("success"))
-    culprit = np.argmin(np.where(t.ringed_at < NEVER, np.inf, t.standoff), axis=0)
-    results["culprit"] = np.where(t.breach | ~t.all_ringed(), culprit, -1)
-    if t.cramped_s is not None:
-        cramped = t.cramped_s[culprit, episodes] >= CRAMPED_SHARE * t.steps * step_s
-        results["cramped"] = cramped & (results["culprit"] >= 0)
-    results["standoff_m"] = t.standoff.mean(axis=0)
-    return results
+    return results(tally, float(stages[0].physics.step_s))

@@ -4,7 +4,7 @@ import contextlib
 import os
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -63,77 +63,73 @@ def train(
 
     Overrides whose keys start with `train.` set the learner; the others set the scenario.
     """
-    loaded, changes = checked_request(scenario, method, steps, overrides, tensorboard)
-    return train_loaded(
-        loaded,
-        changes,
-        method,
-        out=out,
-        steps=steps,
-        seed=seed,
-        resume=resume,
-        progress=progress,
-        tensorboard=tensorboard,
-    )
+    request = Request.checked(scenario, method, steps, overrides, tensorboard)
+    return request.train(Path(out), seed, resume=resume, progress=progress)
 
 
-def checked_request(
-    scenario: Source, method: str, steps: int | None, overrides: Overrides, tensorboard: bool
-) -> tuple[Loaded, dict[str, Any]]:
-    """The scenario as read from its files, and all the overrides."""
-    if method not in METHODS:
-        raise unknown("method", method, METHODS)
-    if steps is not None and (isinstance(steps, bool) or not isinstance(steps, int) or steps < 1):
-        raise InputError(f"steps must be a whole number above 0, not {steps!r}")
-    if tensorboard:
-        require("tensorboard", "writing TensorBoard events", "tensorboardX")
-    changes = parse_overrides(overrides)
-    parts = own_parts(changes)
-    changes |= {key: part.name for key, part in parts.items()}
-    loaded = load(scenario, {key: value for key, value in changes.items() if not key.startswith("train.")} | parts)
-    return loaded, changes
+@dataclass(frozen=True)
+class Request:
+    """What to train, from any seed and on any machine."""
 
+    loaded: Loaded  # the scenario as read from its files
+    changes: dict[str, Any]  # all the overrides
+    method: str
+    steps: int | None
+    tensorboard: bool
 
-def train_loaded(
-    loaded: Loaded,
-    changes: dict[str, Any],
-    method: str,
-    *,
-    out: str | os.PathLike[str],
-    steps: int | None,
-    seed: int,
-    resume: bool,
-    progress: bool,
-    tensorboard: bool,
-) -> Training:
-    chosen, folder = METHODS[method], Path(out)
-    own = {key.removeprefix("train."): value for key, value in changes.items() if key.startswith("train.")}
-    staged, seed = with_stages(loaded.settings, chosen.stages), checked_seed(seed)
+    @staticmethod
+    def checked(scenario: Source, method: str, steps: int | None, overrides: Overrides, tensorboard: bool) -> "Request":
+        if method not in METHODS:
+            raise unknown("method", method, METHODS)
+        if steps is not None and (isinstance(steps, bool) or not isinstance(steps, int | np.integer) or steps < 1):
+            raise InputError(f"steps must be a whole number above 0, not {steps!r}")
+        if tensorboard:
+            require("tensorboard", "writing TensorBoard events", "tensorboardX")
+        changes = parse_overrides(overrides)
+        parts = own_parts(changes)
+        changes |= {key: part.name for key, part in parts.items()}
+        loaded = load(
+            scenario, {key: value for key, value in (changes | parts).items() if not key.startswith("train.")}
+        )
+        loaded = replace(loaded, settings=loaded.settings.with_own(parts))
+        return Request(loaded, changes, method, steps and int(steps), tensorboard)
 
-    with claim(folder, "train", resume=resume):
-        stored = files.read_settings(folder)
-        settings = _settings(chosen, own, stored)
-        steps = steps or (stored or {}).get("steps", chosen.steps)
-        arguments = Loaded(loaded.name, {**loaded.overrides, **changes}, loaded.settings).arguments()
-        command = f"seacordon train {arguments} --method {shlex.quote(method)} --steps {steps} --seed {seed}"
-        record = {"command": command, "method": method, "seed": seed, "steps": steps, "versions": files.versions()}
-        record |= {"train": settings.model_dump(mode="json"), "scenario": staged.resolved()}
+    def job(self, folder: Path, seed: int) -> tuple[Job, dict[str, Any]]:
+        """The job and its record. It is refused if `folder` holds the training of anything else."""
+        method, loaded, stored = METHODS[self.method], self.loaded, files.read_settings(folder)
+        own = {key.removeprefix("train."): value for key, value in self.changes.items() if key.startswith("train.")}
+        scenario, settings = with_stages(loaded.settings, method.stages), _settings(method, own, stored)
+        steps = self.steps or (stored or {}).get("steps", method.steps)
+        arguments = Loaded(loaded.name, {**loaded.overrides, **self.changes}, loaded.settings).arguments()
+        command = f"seacordon train {arguments} --method {shlex.quote(self.method)} --steps {steps} --seed {seed}"
+        record = {"command": command, "method": self.method, "seed": seed, "steps": steps, "versions": files.versions()}
+        record |= {"train": settings.model_dump(mode="json"), "scenario": scenario.resolved()}
         if stored is not None:
-            files.check_same_run(folder, stored, record)
-        trainer = Trainer(Job(chosen, staged, settings, seed, steps, folder, {"command": command}))
-        files.write_settings(folder, record)
-        with (
-            progress_bar(f"training {method}", steps, progress) as update,
-            events(folder) if tensorboard else contextlib.nullcontext(lambda rows: None) as write_events,
-        ):
+            chosen = {"train": settings.model_dump(exclude_defaults=True)}
+            chosen["scenario"] = scenario.model_dump(exclude_defaults=True)
+            files.check_same_run(folder, stored, record, chosen)
+            if files.steps_saved(folder) >= steps:  # nothing is left to do, so the record of what was done stands
+                record = {key: stored.get(key, value) for key, value in record.items()}
+        return Job(method, scenario, settings, seed, steps, folder, {"command": record["command"]}), record
 
-            def report(done: int, rows: list[Row]) -> None:
-                update(done, recent_success(rows))
-                write_events(rows)
+    def train(self, folder: Path, seed: int, *, resume: bool, progress: bool) -> Training:
+        seed = checked_seed(seed)
+        with claim(folder, "train", resume=resume):
+            job, record = self.job(folder, seed)
+            trainer = Trainer(job)
+            with (
+                files.recorded(folder, record),
+                progress_bar(f"training {self.method}", job.steps, progress) as update,
+                events(folder) if self.tensorboard else contextlib.nullcontext(lambda rows: None) as write_events,
+            ):
 
-            trainer.run(report)
-            write_events(files.read_rows(folder))
-    return Training(folder, record, files.read_metrics(folder))
+                def report(done: int, rows: list[Row]) -> None:
+                    update(done, recent_success(rows))
+                    write_events(rows)
+
+                trainer.run(report)
+                write_events(files.read_rows(folder))
+            return Training(folder, record, files.read_metrics(folder))
 
 
 def _settings(method: Method, own: Mapping[str, Any], stored: dict[str, Any] | None) -> TrainSettings:

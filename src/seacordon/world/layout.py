@@ -102,7 +102,9 @@ class Layout(eqx.Module):
             fails_at=self._failures(stream.fork("failures")),
             targets=targets,
             obstacles=self._obstacles(physics, boats.position, targets.position, stream.fork("obstacles")),
-            disturbance=disturbance and disturbance.start(stream.fork("start"), self.boats.number, physics.padding),
+            disturbance=disturbance.start(stream.fork("start"), self.boats.number, physics.padding)
+            if disturbance
+            else None,
             near=Neighbours(None, 0),
         )
         if place is not None:
