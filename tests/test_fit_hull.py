@@ -53,6 +53,9 @@ CLEAN = "time_s,x_m,y_m,heading_deg,thrust_n,moment_n_m\n0,0,0,90,1500,0\n0.5,1.
     [
         CLEAN,
         "Trial 3\n\n" + CLEAN.replace(",", ";").replace(".", ",").replace("1,5", "1,500").upper() + ";;;;;\n",
+        "time;x;y;heading;thrust;moment\n0;1.200;0;90;1.500;0\n0,5;1.201,5;0;90;1.500;-2,5\n1;1.203;0;90;900;0\n",
+        "Number,time,x,y,heading,thrust,moment\n1,45457.25,0,0,90,1500,0\n2,45457.250005787,1.5,0,90,1500,-2.5\n"
+        "3,45457.250011574,3,0,90,900,0\n",
         "t (ms),East,North,Yaw (rad),Thrust [kN],Moment\n1000,13,7,0,0.9,0\n0,10,7,0,1.5,0\n500,11.5,7,0,1.5,-2.5\n",
         "time,x,y,hdg,thrust,moment\n23:59:59.5,0,0,90,1500,0\n00:00:00,1.5,0,90,,-2.5\n00:00:00.5,3,0,90,900,0\n",
         "time_s,kind,number,x_m,y_m,heading_rad,thrust_n,moment_n_m\n0,boat,1,0,0,0,1500,0\n0,target,1,9,9,,,\n"

@@ -12,6 +12,7 @@ from pytest import approx
 pytest.importorskip("xarray", reason="needs the geo extra")
 
 import shapely
+import xarray as xr
 
 import seacordon
 from seacordon import InputError
@@ -158,6 +159,28 @@ def test_a_recorded_vessel_is_a_target_on_its_own_track(tmp_path):
     assert position[0, 0] == approx(fixes.mean(axis=0), abs=0.01)
     assert velocity[0, 0] == approx((fixes[1] - fixes[0]) / 60, abs=0.01)
     assert task.physics.place.traffic is None
+
+
+def test_ribs_ring_the_ferry_under_way_in_a_forecast_wind(tmp_path):
+    winds = {
+        name: (("lat", "lon"), np.full((2, 2), speed), {"units": "m/s"}) for name, speed in (("u10", 7), ("v10", -3))
+    }
+    xr.Dataset(winds, {"lat": [49, 51], "lon": [-21, -19]}).to_netcdf(tmp_path / "wind.nc")
+    episode = seacordon.run(FOLDER / "ferry.toml", "slots", overrides={"place.wind": tmp_path / "wind.nc"})
+    assert episode.success
+    ferry, boats = episode.log["target_position"][0, :, 0], episode.log["boat_state"][0, -1, :, :2]
+    assert np.linalg.norm(ferry[-1] - ferry[-61]) > 30 * 5
+    assert np.linalg.norm(boats - ferry[-1], axis=-1).max() <= 65
+    assert np.abs(episode.log["boat_wind"] - (7, -3)).max() < 1e-4
+
+
+def test_traffic_with_other_titles_is_read_once_the_scenario_names_them(tmp_path):
+    (tmp_path / "ais.csv").write_text((FOLDER / "ais.csv").read_text().replace("time,", "heard,", 1))
+    place = {"origin": {"lon": -20, "lat": 50}, "traffic": tmp_path / "ais.csv"}
+    with pytest.raises(InputError, match=r"--set place\.traffic_columns\.time=TITLE"):
+        build(load("guard-6v2", {"place": place}).settings)
+    task = build(load("guard-6v2", {"place": place, "place.traffic_columns.time": "Heard"}).settings)
+    assert task.physics.place.traffic.present.any()
 
 
 def test_paths_are_relative_to_the_file_that_names_them(tmp_path):

@@ -45,6 +45,10 @@ def test_extends_then_overrides(tmp_path):
         ("time_limit_s=0.1", "time_limit_s"),
         ("boats.range_m=[40, 50]", "no effect: it applies only when boats.start is annulus"),
         ("obstacles.radius_m=5", "no effect"),
+        ("train.env.reward=operator:neg", "applies only to training"),
+        ("targets.speed-m-s=1", "'targets.speed-m-s'. Did you mean 'targets.speed_m_s'"),
+        ("place.chart=~nobody-here/x", "cannot be the name of a file"),
+        ("place.start=0001-01-01T00:00:00+09:00", "1900 to 2200"),
         ("format=2", "reads scenario format 1"),
         ("boats.count", "KEY=VALUE"),
     ],
@@ -63,6 +67,10 @@ def test_bad_settings_are_refused_with_the_cause(change, message):
         (b'extends = "gaurd-6v2"', "Did you mean 'guard-6v2'"),
         (b'extends = "missing.toml"', "cannot read"),
         ("step_s = 1".encode("utf-16"), "UTF-8"),
+        ("step_s =\N{NO-BREAK SPACE}1".encode(), r"line 1.*step_s =.xa01"),
+        (b"step_s = " + b"9" * 5000, "not valid TOML"),
+        (b"a." * 400_000 + b"a = 1", "over 50 parts"),
+        (b"boats.count = 0", r"bad\.toml: boats\.count = 0"),
         (b"#" * 1_000_001, "over the limit"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -71,6 +79,15 @@ def test_bad_files_are_refused_with_the_cause(content, message, tmp_path):
     (tmp_path / "bad.toml").write_bytes(content)
     with pytest.raises(InputError, match=message):
         load(tmp_path / "bad.toml")
+
+
+def test_a_later_layer_may_set_aside_what_an_earlier_one_used(tmp_path):
+    (path := tmp_path / "base.toml").write_text('extends = "guard-6v2"\nboats.range_m = [40, 90]')
+    assert load(path, ["boats.start=box"]).settings.boats.start == "box"
+    path.write_text('extends = "encircle-6v2"\nboats.range_m = [40, 90]')
+    assert load(path, ["boats.start=annulus"]).settings.boats.range_m == (40, 90)
+    with pytest.raises(InputError, match=r"base\.toml: boats\.range_m would have no effect"):
+        load(path, ["boats.count=7"])
 
 
 def test_a_setting_that_every_target_overrides_is_refused():

@@ -2,15 +2,31 @@
 
 import difflib
 import importlib.util
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+LONGEST_MESSAGE = 3000  # characters; a message may quote a value of any length
 
 
 class InputError(ValueError):
     """Bad input. The command line prints the message and exits with status 2."""
 
+    def __init__(self, message: str) -> None:
+        half = LONGEST_MESSAGE // 2
+        super().__init__(message if len(message) <= LONGEST_MESSAGE else f"{message[:half]} ... {message[-half:]}")
+
 
 class DivergedError(RuntimeError):
     """A loss or a reward stopped being finite. The last checkpoint is still good."""
+
+
+@contextmanager
+def naming(file: object) -> Iterator[None]:
+    """Put the file's name before any complaint about its contents."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from error
 
 
 def require(extra: str, purpose: str, *packages: str) -> None:

@@ -58,7 +58,7 @@ def _load(path: Path) -> tuple[Stored, dict[str, Any]]:
     try:
         cls, stages = KINDS[header["policy"]], dict(header["stages"])
         like = jax.eval_shape(lambda: cls.new(jax.random.key(0), **header["design"]))
-    except (KeyError, TypeError, ValueError) as error:
+    except (LookupError, TypeError, ValueError, ArithmeticError) as error:
         raise InputError(f"{path} holds a policy or features that this release does not know: {error}") from None
     policy = load_tensors(path, like)
     if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(policy)):

@@ -5,6 +5,7 @@ import io
 import json
 import shlex
 import zipfile
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from seacordon.episodes.arrays import misfits
 from seacordon.episodes.play import Played, joined
 from seacordon.episodes.verdict import verdict
 from seacordon.errors import InputError
@@ -27,6 +29,19 @@ FORMAT = 1
 LARGEST_LOG = 8 * 2**30  # bytes in memory
 BYTES_PER_BOAT_ROW = 70
 WEATHER_SAMPLES = 24  # along each side
+
+# What zipfile and NumPy raise between them for a damaged archive.
+_DAMAGE = (
+    OSError,
+    ValueError,
+    KeyError,
+    TypeError,
+    EOFError,
+    RuntimeError,
+    MemoryError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
 
 Log = dict[str, np.ndarray]
 
@@ -112,17 +127,26 @@ def save_log(path: Path, log: Log) -> None:
 def load_log(path: str | Path) -> Log:
     """Read a log written by `run` or `evaluate`."""
     try:
-        with Path(path).open("rb") as file:
-            archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
+        with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             if sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()) > LARGEST_LOG:
                 raise ValueError(f"it unpacks to over {LARGEST_LOG // 2**30} GiB")
-            log = dict(archive)
-        version = int(log["format"])
-    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+            log = {name: np.asarray(array) for name, array in archive.items()}
+        if (version := int(log["format"].item())) <= FORMAT:
+            _check_arrays(log)
+    except _DAMAGE as error:
         raise InputError(f"{path} is not a whole episode log: {error}") from None
     if version > FORMAT:
         raise InputError(f"{path} has log format {version}, from a newer seacordon; this one reads format {FORMAT}")
     return log
+
+
+def _check_arrays(log: Log) -> None:
+    if problem := next(misfits(log), None):
+        raise ValueError(problem)
+    if not (1 <= log["rows"].min() <= log["rows"].max() <= len(log["time"])):
+        raise ValueError("its rows do not match its times")
+    if not isinstance(json.loads(str(log["scenario"])), dict):
+        raise ValueError("its scenario is not a table of settings")
 
 
 def tracks_csv(log: Log) -> str:

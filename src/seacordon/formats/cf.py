@@ -228,8 +228,9 @@ def _grid(dataset: xr.Dataset, variable: xr.DataArray) -> tuple[Grid, Any, Any]:
     _check_size(variable, y, x)
     if lon is not None and lat is not None and {y, x} <= set(lon.dims) & set(lat.dims):
         nodes = [c.isel(dict.fromkeys(set(c.dims) - {y, x}, 0)).load().transpose(y, x).to_numpy() for c in (lon, lat)]
-        if not np.any(np.isfinite(nodes[0]) & (np.abs(nodes[1]) <= 90)):
+        if not (placed := (np.abs(nodes[0]) <= 720) & (np.abs(nodes[1]) <= 90)).any():
             raise InputError(f"{lon.name} and {lat.name} hold no positions in degrees.")
+        nodes = [np.where(placed, degrees, np.nan) for degrees in nodes]  # some models give land nodes a fill value
         return CurvedGrid(nodes[0], nodes[1], -1.0 if variable[x][-1] < variable[x][0] else 1.0), y, x
     mapping = str(variable.attrs.get("grid_mapping", "")).split(":")[0]
     if mapping not in dataset.variables or not {y, x} <= variable.coords.keys():

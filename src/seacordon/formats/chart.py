@@ -13,8 +13,8 @@ import shapely
 from numpy.typing import ArrayLike
 from shapely.affinity import translate
 
-from seacordon.errors import InputError
-from seacordon.formats.files import format_of, naming, open_text
+from seacordon.errors import InputError, naming
+from seacordon.formats.files import format_of, open_text
 from seacordon.formats.geodesy import Box, LocalFrame, wrap
 
 _TURNS = (-360, 0, 360)  # a polygon may be stored, or reach, a turn away from the longitudes asked for
@@ -67,9 +67,10 @@ def read_chart(path: str | Path) -> Chart:
         if kind != "GeoJSON":
             raise InputError("a chart must be GeoJSON.")
         try:
-            return _chart(json.load(file))
-        except (json.JSONDecodeError, RecursionError) as error:
+            document = json.load(file)
+        except (ValueError, RecursionError) as error:
             raise InputError(f"not valid JSON: {error}.") from error
+        return _chart(document)
 
 
 def _chart(document: Any) -> Chart:
@@ -141,7 +142,7 @@ def _projection(document: dict) -> pyproj.Transformer | None:
         case {"crs": {"properties": {"name": str(name)}}} if name and not name.endswith(("CRS84", ":4326")):
             try:
                 return pyproj.Transformer.from_crs(name, "EPSG:4326", always_xy=True)
-            except pyproj.exceptions.ProjError as error:
+            except (pyproj.exceptions.ProjError, UnicodeError) as error:
                 raise InputError(f"unknown crs {name!r}. Export the chart in WGS84 (EPSG:4326).") from error
     return None
 

@@ -1,8 +1,6 @@
 """Which format a file is in, and how large it may be."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, TextIO
 
@@ -60,12 +58,3 @@ def _recognise(head: bytes, suffix: str) -> Format:
 def open_text(path: Path) -> TextIO:
     """Open as UTF-8. Only names can hold other bytes, and they are not worth refusing a file for."""
     return path.open(encoding="utf-8-sig", errors="replace")
-
-
-@contextmanager
-def naming(path: Path) -> Iterator[None]:
-    """Put the file's name before any complaint about its contents."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error

@@ -1,18 +1,21 @@
 """Currents and wind from NetCDF, sampled at any places and times by reading only the window round them."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
+import math
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+import netCDF4
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from seacordon.errors import InputError
+from seacordon.errors import InputError, naming
 from seacordon.formats.cf import Component, Form, Quantity, find_vector
-from seacordon.formats.files import format_of, naming
+from seacordon.formats.files import format_of
 from seacordon.formats.geodesy import Box, check_position
 from seacordon.formats.grids import Grid
 from seacordon.formats.times import as_utc, iso
@@ -139,13 +142,12 @@ def read_forecast(path: str | Path) -> Forecast:
     with naming(path), ExitStack() as on_failure:
         if kind != "NetCDF":
             raise InputError("a forecast must be NetCDF.")
-        try:
+        with _decoding("not readable as NetCDF; was the download cut short?"):
+            _check_whole(path)
             dataset = xr.open_dataset(path, engine="netcdf4", decode_times=False, decode_timedelta=False, cache=False)
-        except (OSError, ValueError) as error:
-            raise InputError(f"not readable as NetCDF; was the download cut short? ({error})") from error
         on_failure.callback(dataset.close)
-        _check_whole(path, dataset)
-        current, wind = _field(path, dataset, "current"), _field(path, dataset, "wind")
+        with _decoding("its axes cannot be read."):
+            current, wind = _field(path, dataset, "current"), _field(path, dataset, "wind")
         if not (current or wind):
             raise InputError(
                 f"found no current or wind among {', '.join(map(str, dataset.data_vars))[:300]}. Give both components "
@@ -155,13 +157,27 @@ def read_forecast(path: str | Path) -> Forecast:
     return Forecast(current, wind, dataset)
 
 
-def _check_whole(path: Path, dataset: xr.Dataset) -> None:
+@contextmanager
+def _decoding(problem: str) -> Iterator[None]:
+    """xarray obeys a file's attributes whatever they hold, and fails in as many ways."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except InputError:
+        raise
+    except (OSError, RuntimeError, ValueError, TypeError, AttributeError, LookupError, MemoryError) as error:
+        raise InputError(f"{problem} ({error})") from error
+
+
+def _check_whole(path: Path) -> None:
     """The NetCDF library reads the missing end of a version 3 file as zeros, which would pass for calm water."""
-    with path.open("rb") as file:
-        is_version_3 = file.read(3) == b"CDF"
-    stored = sum(v.size * np.dtype(v.encoding["dtype"]).itemsize for v in dataset.variables.values() if is_version_3)
-    if path.stat().st_size < stored:
-        raise InputError(f"the file is smaller than its {stored:,} bytes of values; was the download cut short?")
+    with netCDF4.Dataset(path) as file:
+        if file.disk_format == "NETCDF3":
+            stored = sum(math.prod(values.shape) * values.dtype.itemsize for values in file.variables.values())
+            if path.stat().st_size < stored:
+                raise InputError(
+                    f"the file is smaller than its {stored:,} bytes of values; was the download cut short?"
+                )
 
 
 def _field(path: Path, dataset: xr.Dataset, quantity: Quantity) -> Field | None:
@@ -172,11 +188,9 @@ def _field(path: Path, dataset: xr.Dataset, quantity: Quantity) -> Field | None:
 def _reader(component: Component) -> Reader:
     def read(step: int, rows: slice, columns: slice) -> np.ndarray:
         window = dict(zip(component.dimensions[::-1], (columns, rows, step), strict=False))
-        try:
+        with _decoding(f"cannot read {component.name}."):
             values = component.values.isel(window).load().transpose(*component.dimensions[-2:]).to_numpy()
-        except (OSError, RuntimeError) as error:
-            raise InputError(f"cannot read {component.name}: {error}") from error
-        values = values.astype(float)[None] * component.scale
+            values = values.astype(float)[None] * component.scale
         return np.where(np.abs(values) < _ABSURD, values, np.nan)
 
     return read

@@ -61,6 +61,8 @@ class AxesGrid(Grid):
     """A grid with one axis each way: longitude and latitude, or the x and y of a projection."""
 
     def __init__(self, x: np.ndarray, y: np.ndarray, crs: pyproj.CRS | None = None) -> None:
+        if not np.abs(np.concatenate([x, y])).max() < 1e9:
+            raise InputError("the grid's axes have missing values.")
         self._in_degrees = crs is None or crs.is_geographic
         self._x, self._y = np.unwrap(x, period=360) if self._in_degrees else x, y
         for axis in (self._x, self._y):
@@ -124,8 +126,9 @@ class CurvedGrid(Grid):
                 row, column = row - row_step, column - column_step
                 if not (moving := np.hypot(row_step, column_step) > 1e-6).any():
                     break
+            unplaced = np.isnan(self.x_angle(row, column))  # beside a node that has no position
         # The far side of the Earth has the same tangent plane.
-        return np.where(moving | (distance > 1), np.nan, row), column
+        return np.where(moving | unplaced | (distance > 1), np.nan, row), column
 
 
 def _extend(value: np.ndarray, known: np.ndarray, result: np.ndarray) -> np.ndarray:

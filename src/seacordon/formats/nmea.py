@@ -82,7 +82,7 @@ class _Log:
             elif not fields[0].startswith("P"):
                 self.clock = stamp or self.clock
                 self._gps(kind, fields)
-        except (ValueError, IndexError, TypeError, AISBaseException):
+        except (ValueError, IndexError, TypeError, OverflowError, AISBaseException):
             self.skipped["unreadable"] += 1
 
     def _gps(self, kind: str, fields: list[str]) -> None:

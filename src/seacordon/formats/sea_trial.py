@@ -9,13 +9,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from seacordon.errors import InputError, require
+from seacordon.errors import InputError, naming, require
 from seacordon.formats.columns import Roles, check_read, find_header, read_cells
-from seacordon.formats.files import format_of, naming
+from seacordon.formats.files import format_of
 from seacordon.formats.table import TRACK_TITLES, read_degrees
 from seacordon.formats.times import DateOrder, from_unix, parse_times
 
 LARGEST_MB, MOST_ROWS = 100, 200_000
+_SERIAL_1990, _SERIAL_2100 = 32_874, 73_051  # as spreadsheets number days
 
 
 def _shaft_titles(*sides: str) -> str:
@@ -34,8 +35,9 @@ _ROLES = Roles(
         "moment": "moment momentnm yawmoment yawmomentnm torque torquenm taun",
         "port": _shaft_titles("port", "left"),
         "starboard": _shaft_titles("starboard", "stbd", "right"),
-        "boat": "boat boatid number",
+        "boat": "boat boatid",
         "kind": "kind",
+        "number": "number",
     },
     tuple(
         {"time", "heading", *position, *commands}
@@ -79,22 +81,35 @@ def read_sea_trial(
         cells = _of_one_boat(read_cells(path, header, _ROLES), boat)
         if len(cells["time"]) > MOST_ROWS:
             raise InputError(f"a boat's log may have {MOST_ROWS:,} rows at most. Cut it to the manoeuvres.")
-        if header.separator == ";":  # as spreadsheets save where the decimal mark is a comma
-            pointless = [role for role, text in cells.items() if not text.str.contains(".", regex=False).any()]
-            cells |= {role: cells[role].str.replace(",", ".") for role in pointless}
+        if header.separator == ";":
+            cells = _with_decimal_points(cells)
         titles = {role: header.titles[index] for role, index in header.columns.items()}
         return _trial(cells, titles, dates)
 
 
 def _of_one_boat(cells: dict[str, pd.Series], boat: str | None) -> dict[str, pd.Series]:
     table = pd.DataFrame(cells)
-    if "kind" in table:
+    if "kind" in table:  # the tracks.csv of a run
         table = table[table["kind"].str.strip().str.lower() != "target"]
-    names = table["boat"].str.strip() if "boat" in table else pd.Series("1", table.index)
+    column = "number" if "kind" in table and "boat" not in table else "boat"
+    names = table[column].str.strip() if column in table else pd.Series("1", table.index)
     known = list(names.dropna().unique())
     if (boat is None and len(known) > 1) or (boat is not None and boat not in known):
         raise InputError(f"the log has the boats {', '.join(known[:12])}. Choose one with --boat.")
     return dict((table if boat is None else table[names == boat]).items())
+
+
+def _with_decimal_points(cells: dict[str, pd.Series]) -> dict[str, pd.Series]:
+    """Spreadsheets separate with semicolons where the decimal mark is a comma, and a point then marks thousands."""
+    has_commas = any(text.str.contains(",", regex=False).any() for text in cells.values())
+
+    def converted(text: pd.Series) -> pd.Series:
+        pointed = text[text.str.contains(".", regex=False, na=False)]
+        if len(pointed) and not (has_commas and pointed.str.fullmatch(r"-?[1-9]\d{0,2}(\.\d{3})+(,\d*)?").all()):
+            return text
+        return text.str.replace(".", "").str.replace(",", ".")
+
+    return {role: converted(text) for role, text in cells.items()}
 
 
 def _trial(cells: dict[str, pd.Series], titles: dict[str, str], dates: DateOrder | None) -> SeaTrial:
@@ -128,7 +143,7 @@ def _trial(cells: dict[str, pd.Series], titles: dict[str, str], dates: DateOrder
 
 
 def _numbers(cells: pd.Series) -> pd.Series:
-    """With a decimal point or a decimal comma, whichever the column shows; NaN where there is no finite number."""
+    """With a decimal point or a decimal comma, whichever the column shows; NaN where there is no usable number."""
     text = cells.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-").str.replace(r"[\s'°]", "", regex=True)
     commas = text[text.str.contains(",", na=False)]
     if not commas.str.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?").all():
@@ -136,7 +151,7 @@ def _numbers(cells: pd.Series) -> pd.Series:
     elif len(commas) and not text.str.contains(".", regex=False).any():
         raise InputError(f"the comma in {commas.iloc[0]!r} could mark thousands or decimals. Use a decimal point.")
     values = pd.to_numeric(text.str.replace(",", ""), errors="coerce").astype(float)
-    return values.where(np.isfinite(values))
+    return values.where(values.abs() < 1e20)
 
 
 def _scale(role: str, title: str) -> float:
@@ -152,6 +167,8 @@ def _seconds(cells: dict[str, pd.Series], title: str, dates: DateOrder | None) -
     text = cells["time"].str.strip()
     if not text.str.contains(":", na=False).any():
         numbers = _numbers(text)
+        if _SERIAL_1990 < numbers.min() <= numbers.max() < min(numbers.min() + 1, _SERIAL_2100):
+            return ((numbers - numbers.min()) * 86400).round(3)  # days, since no log lasts under a second
         if np.isnat(moments := from_unix(numbers.to_numpy())).all():
             return numbers * _scale("time", title)
     elif not text.str.match(r"\d\d?:\d\d", na=False).any():

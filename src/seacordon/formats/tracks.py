@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from seacordon.errors import InputError, unknown
-from seacordon.formats.files import format_of, naming
+from seacordon.errors import InputError, naming, unknown
+from seacordon.formats.files import format_of
 from seacordon.formats.fixes import Fixes
 from seacordon.formats.geodesy import distance_m, wrap
 from seacordon.formats.gpx import read_gpx
@@ -112,7 +112,9 @@ class Traffic:
         found = [track for track in self.tracks if track.id == wanted]
         found = found or [track for track in self.tracks if (track.name or "").casefold() == wanted.casefold()]
         if not found:
-            raise unknown("vessel", wanted, [track.id for track in self.tracks[:20]])
+            raise unknown(
+                "vessel", wanted, {name for track in self.tracks[:20] for name in (track.id, track.name) if name}
+            )
         if len(found) > 1:
             raise InputError(f"several vessels are named {wanted!r}. Choose by id: {', '.join(t.id for t in found)}.")
         return found[0]

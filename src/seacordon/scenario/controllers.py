@@ -14,7 +14,7 @@ from seacordon.control.helm import AbstractCompensator, Helm
 from seacordon.control.own_guidance import OwnGuidance
 from seacordon.control.two_stage import TwoStagePolicy
 from seacordon.control.weights import POLICY_FILE, SHIPPED, load_policy
-from seacordon.errors import InputError, unknown
+from seacordon.errors import InputError, naming, unknown
 from seacordon.parts import Part, code_name, is_code
 from seacordon.scenario import gains
 from seacordon.scenario.fields import validated
@@ -112,7 +112,8 @@ def _own(part: Part) -> Recipe:
 
 def _stored(path: Path) -> Recipe:
     guidance, stages = load_policy(path)
-    return Recipe(lambda _: guidance, Control.model_validate(stages))
+    with naming(path):
+        return Recipe(lambda _: guidance, validated(Control, stages, "stages."))
 
 
 def _shipped(name: str) -> Recipe:

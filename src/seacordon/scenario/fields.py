@@ -80,6 +80,8 @@ def validated(model: type[T], data: Mapping[str, Any], prefix: str = "") -> T:
 def _explain(model: type[Table], problem: Any, prefix: str) -> str:
     key = prefix + ".".join(part for part in problem["loc"] if isinstance(part, str) and part.isidentifier())
     if problem["type"] == "extra_forbidden":
+        if not (name := problem["loc"][-1]).isidentifier():
+            key = f"{key.removesuffix('.')}.{name}".removeprefix(".")
         return str(unknown("setting", key, _keys(model, prefix), listing=False))
     if problem["type"] == "literal_error" and isinstance(problem["input"], str):
         names = problem["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", ")
@@ -93,7 +95,7 @@ def _explain(model: type[Table], problem: Any, prefix: str) -> str:
         or (problem["type"] == "value_error" and isinstance(problem["input"], dict))
     ):
         return f"{key}: {reason}".removeprefix(": ")
-    return f"{key} = {json.dumps(problem['input'], default=str)[:80]}: {reason}"
+    return f"{key} = {json.dumps(problem['input'], default=str, ensure_ascii=False)[:80]}: {reason}"
 
 
 def _tables_in(annotation: Any) -> Iterator[type[Table]]:
@@ -122,9 +124,17 @@ def idle_settings(root: Table, table: Table | None = None, prefix: str = "") -> 
             yield from idle_settings(root, value, f"{prefix}{name}.")
 
 
+def idle_among(settings: Table, keys: Iterable[str]) -> dict[str, Only]:
+    """Those of `keys` that were set to no effect, each with its condition."""
+    given = list(keys)
+    return {
+        key: only
+        for key, only, value, default in idle_settings(settings)
+        if value != default and any(name == key or name.startswith(key + ".") for name in given)
+    }
+
+
 def refuse_idle(settings: Table, keys: Iterable[str]) -> None:
     """Refuse any of the user's `keys` that would silently do nothing."""
-    given = list(keys)
-    for key, only, value, default in idle_settings(settings):
-        if value != default and any(name == key or name.startswith(key + ".") for name in given):
-            raise InputError(f"{key} would have no effect: it applies only {only.when}")
+    for key, only in idle_among(settings, keys).items():
+        raise InputError(f"{key} would have no effect: it applies only {only.when}")

@@ -1,26 +1,29 @@
 """From a built-in name or a TOML file, and overrides, to checked settings."""
 
-import functools
+import contextlib
 import json
 import os
+import re
 import shlex
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
-from seacordon.errors import InputError, unknown
-from seacordon.scenario.fields import idle_settings, refuse_idle, validated
+from seacordon.errors import InputError, naming, unknown
+from seacordon.scenario.dotted import flattened, merged, nested
+from seacordon.scenario.fields import idle_among, idle_settings, refuse_idle, validated
 from seacordon.scenario.hulls import with_files_read
 from seacordon.scenario.own import own_parts, refuse_code
 from seacordon.scenario.place_schema import in_metres, with_paths
 from seacordon.scenario.schema import Scenario
 
 BUILTIN = Path(__file__).parent / "builtin"
-LARGEST_FILE = 1_000_000  # bytes
+LARGEST_FILE = 1_000_000  # characters
+_ENDLESS_KEY = re.compile(r"""(?:\.\s*[\w"'-]+\s*){50}""")  # whose cost in time and memory is the square of its length
 
 Overrides = Mapping[str, Any] | Iterable[str] | None  # {"boats.count": 9}, {"boats": {"count": 9}} or ["boats.count=9"]
 
@@ -51,14 +54,31 @@ def load(source: Source, overrides: Overrides = None) -> Loaded:
     changes = parse_overrides(overrides)
     if isinstance(source, Loaded):
         return load(source.name, {**source.overrides, **changes}) if changes else source
-    own = own_parts(changes)
+    if key := next((key for key in changes if key.startswith("train.")), None):
+        raise InputError(f"{key} would have no effect: it applies only to training")
+    name, own = os.fspath(source), own_parts(changes)
     changes = {key: value for key, value in changes.items() if key not in own}
-    layers = list(_layers(os.fspath(source), Path(), ()))
-    placed = [located(data, path.parent) for path, data in layers]
-    settings = validated(Scenario, in_metres(merged(*placed, located(nested(changes), Path()))))
-    users_keys = [key for path, data in layers if path.parent != BUILTIN for key in flattened(data)]
-    refuse_idle(settings, [*users_keys, *changes])
-    return Loaded(os.fspath(source), changes | own, settings.with_own(own))
+    files = list(_files(name, Path(), ()))
+    builtins = sum(path.parent == BUILTIN for path, _ in files)
+    with naming(name) if builtins < len(files) else contextlib.nullcontext():
+        layers = [*(located(data, path.parent) for path, data in files), located(nested(changes), Path())]
+        settings = _checked(layers)
+        for count in range(builtins + 1, len(layers) + 1):
+            refuse_idle(settings, _idle_from_the_first(settings, layers[:count]))
+    return Loaded(name, changes | own, settings.with_own(own))
+
+
+def _checked(layers: Sequence[Mapping[str, Any]]) -> Scenario:
+    return validated(Scenario, in_metres(merged(*layers)))
+
+
+def _idle_from_the_first(settings: Scenario, layers: Sequence[Mapping[str, Any]]) -> Iterable[str]:
+    """The last layer's keys that never had an effect. A file that extends it may well set others aside."""
+    idle = idle_among(settings, flattened(layers[-1]))
+    try:
+        return idle and idle_among(_checked(layers), idle)
+    except InputError:  # a file that is no scenario until it is extended
+        return idle
 
 
 def as_toml(settings: Scenario) -> str:
@@ -75,50 +95,34 @@ def parse_overrides(overrides: Overrides) -> dict[str, Any]:
     changes: dict[str, Any] = {}
     for text in [overrides] if isinstance(overrides, str) else overrides:
         key, equals, value = (part.strip() for part in text.partition("="))
-        if not (key and equals and value):
+        if not (key and equals and value) or key.count(".") > 50 or _ENDLESS_KEY.search(value):
             raise InputError(f"--set {text}: write KEY=VALUE, such as boats.count=9")
         try:
             changes |= flattened({key: tomllib.loads(f"value = {value}")["value"]})
-        except tomllib.TOMLDecodeError:
+        except (ValueError, RecursionError):
             changes[key.lower()] = {"true": True, "false": False}.get(value.lower(), value)
     return changes
-
-
-def flattened(data: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for name, value in data.items():
-        key = prefix + str(name).lower()
-        flat |= flattened(value, key + ".") if isinstance(value, Mapping) and value else {key: value}
-    return flat
-
-
-def nested(flat: Mapping[str, Any]) -> dict[str, Any]:
-    paths = ((reversed(key.split(".")), value) for key, value in flat.items())
-    return merged(*(functools.reduce(lambda inner, name: {name: inner}, names, value) for names, value in paths))
-
-
-def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
-    """Later layers win, table by table."""
-    result: dict[str, Any] = {}
-    for layer in layers:
-        for key, value in layer.items():
-            both_tables = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
-            result[key] = merged(result[key], value) if both_tables else value
-    return result
 
 
 def read_toml(path: Path) -> dict[str, Any]:
     """A TOML file as nested tables with lower-case keys."""
     try:
-        if path.stat().st_size > LARGEST_FILE:
-            raise InputError(f"{path} is over the limit of {LARGEST_FILE:,} bytes")
-        return nested(flattened(tomllib.loads(path.read_text(encoding="utf-8-sig"))))
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(LARGEST_FILE + 1)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text, as TOML must be. Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from None
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
+    if len(text) > LARGEST_FILE:
+        raise InputError(f"{path} is over the limit of {LARGEST_FILE:,} characters")
+    if _ENDLESS_KEY.search(text):
+        raise InputError(f"{path} has a key of over 50 parts")
+    try:
+        return nested(flattened(tomllib.loads(text)))
+    except (ValueError, RecursionError) as error:
+        at = re.search(r"at line (\d+)", str(error))
+        line = ": " + repr(text.split("\n")[int(at[1]) - 1]) if at else ""  # repr shows a space that is not one
+        raise InputError(f"{path} is not valid TOML: {error}{line}") from None
 
 
 def located(data: Mapping[str, Any], folder: Path) -> dict[str, Any]:
@@ -129,23 +133,23 @@ def located(data: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     return nested(flat)
 
 
-def _layers(name: str, folder: Path, seen: tuple[Path, ...]) -> Iterator[tuple[Path, dict[str, Any]]]:
+def _files(name: str, folder: Path, seen: tuple[Path, ...]) -> Iterator[tuple[Path, dict[str, Any]]]:
     """The files that make up a scenario, the most basic first."""
     if name.lower() in builtin_names():
         path = BUILTIN / f"{name.lower()}.toml"
-    elif (path := folder / name).exists() or path.suffix.lower() == ".toml":
-        if path.resolve() in seen:
-            raise InputError(f"{path} extends itself, through {' and '.join(link.name for link in seen)}")
-    else:
+    elif not (os.path.lexists(path := folder / name) or path.suffix.lower() == ".toml"):
         raise unknown("scenario", name, builtin_names())
     data = read_toml(path)
+    if path.resolve() in seen:
+        raise InputError(f"{path} extends itself, through {' and '.join(link.name for link in seen)}")
     if not data:
         raise InputError(f"{path} has no settings")
     refuse_code(path, flattened(data))
     if (parent := data.pop("extends", None)) is not None:
         if not isinstance(parent, str):
             raise InputError(f"{path}: extends must be the name of a built-in scenario or of a file")
-        yield from _layers(parent, path.parent, (*seen, path.resolve()))
+        with naming(path):
+            yield from _files(parent, path.parent, (*seen, path.resolve()))
     yield path, data
 
 
@@ -154,4 +158,4 @@ def _as_toml(value: Any) -> str:
         return "{" + ", ".join(f"{key} = {_as_toml(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(_as_toml, value)) + "]"
-    return json.dumps(value, default=str)
+    return json.dumps(value, default=str, ensure_ascii=False)

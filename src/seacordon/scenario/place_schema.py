@@ -33,17 +33,19 @@ def _moment(value: Any) -> Any:
     return datetime.combine(value, time()) if type(value) is date else value
 
 
+def _in_utc(moment: datetime) -> datetime:
+    if not 1900 <= moment.year <= 2200:
+        raise ValueError("should be in a year from 1900 to 2200")
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
 def _given(*names: str) -> Only:
     when = f"when {' or '.join(f'place.{name}' for name in names)} is set"
     return Only(when, lambda s: any(getattr(s.place, name) for name in names))
 
 
-Moment = Annotated[
-    datetime,
-    BeforeValidator(_moment),
-    AfterValidator(lambda t: t.astimezone(UTC) if t.tzinfo else t.replace(tzinfo=UTC)),
-]
-Files = Annotated[list[str], BeforeValidator(listed)]
+Moment = Annotated[datetime, BeforeValidator(_moment), AfterValidator(_in_utc)]
+Files = Annotated[list[str], BeforeValidator(lambda names: [] if names == "" else listed(names))]
 Vessels = Annotated[list[str], BeforeValidator(lambda ids: [str(i) if type(i) is int else i for i in listed(ids)])]
 Scale = Annotated[float, Field(ge=0, le=10)]
 
@@ -71,6 +73,7 @@ class Place(Table):
     traffic: str | None = None
     traffic_start: Annotated[Moment | None, _given("traffic")] = None
     traffic_dates: Annotated[Literal["day-first", "month-first"] | None, Name, _given("traffic")] = None
+    traffic_columns: Annotated[dict[str, str], _given("traffic")] = {}
     traffic_radius_m: Annotated[Positive, _given("traffic")] = 15.0
 
     def start_of(self, file: str) -> datetime | None:
@@ -86,9 +89,12 @@ def with_paths(flat: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """Dotted settings, with each file of a place, and each evader, taken from `folder`."""
 
     def whole(name: Any) -> Any:
-        return (
-            str((folder / Path(name).expanduser()).resolve()) if isinstance(name, str | os.PathLike) and name else name
-        )
+        if not (name and isinstance(name, str | os.PathLike)):
+            return name
+        try:
+            return str((folder / Path(name).expanduser()).resolve())
+        except (OSError, RuntimeError, ValueError) as error:
+            raise InputError(f"{name!r} cannot be the name of a file: {error}") from None
 
     files = {key: flat[key] for key in (*FILES, "targets.policy") if key in flat}
     return {
@@ -140,7 +146,7 @@ def place_problems(s: Scenario) -> Iterator[str]:
     if targets.sectors_deg and any(one.bearing_deg for one in targets.each):
         yield "targets.sectors_deg and a bearing_deg in targets.each cannot both be given"
     if targets.behaviour == "track":
-        if place is None or place.traffic is None:
+        if place is None or not place.traffic:
             yield "targets.behaviour = track needs a file of tracks in place.traffic"
         elif len(set(targets.vessels)) != targets.count or len(targets.vessels) != targets.count:
             yield f"targets.count is {targets.count}, so targets.vessels must name {targets.count} different vessels"

@@ -6,14 +6,14 @@ import functools
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
 
-from seacordon.errors import InputError
+from seacordon.errors import InputError, naming
 from seacordon.formats import Chart, LocalFrame, Traffic, read_chart, read_tracks
-from seacordon.formats.times import as_utc, iso
+from seacordon.formats.times import DateOrder, as_utc, iso
 from seacordon.scenario import recordings
 from seacordon.scenario.charting import Needs, waters_of
 from seacordon.scenario.place_schema import MOST_REACH_M, ROOM_M, Place, farthest_start
@@ -66,7 +66,7 @@ def read_site(s: Scenario) -> Site:
     if place.traffic:
         targets = tuple(s.targets.vessels) if vessels is not None else ()
         start = _traffic_start(place, period_s)
-        traffic, count = _traffic(_traffic_file(place), place.traffic_dates, targets, start, period_s, frame, reach_m)
+        traffic, count = _traffic(_TrafficFile.of(place), targets, start, period_s, frame, reach_m)
         notes = [*notes, f"Other vessels of {Path(place.traffic).name} in the area, from {iso(start)}: {count:,}."]
     return Site(reach_m, waters, outlines, flows.get("wind"), flows.get("current"), traffic, vessels, notes)
 
@@ -154,18 +154,29 @@ def _flow(
     return recordings.flow_of(file[0], quantity, start, period_s, frame, Grid(reach_m, recordings.FLOW_NODES), land)
 
 
-def _traffic_file(place: Place) -> File:
-    return _file(place.traffic or "", "place.traffic")
+class _TrafficFile(NamedTuple):
+    file: File
+    dates: DateOrder | None
+    columns: tuple[tuple[str, str], ...]
+
+    @staticmethod
+    def of(place: Place) -> _TrafficFile:
+        file = _file(place.traffic or "", "place.traffic")
+        return _TrafficFile(file, place.traffic_dates, tuple(place.traffic_columns.items()))
 
 
 @functools.lru_cache(maxsize=1)
-def _tracks(file: File, dates: Any) -> Traffic:
-    return read_tracks(file[0], dates=dates)
+def _tracks(source: _TrafficFile) -> Traffic:
+    try:
+        return read_tracks(source.file[0], dates=source.dates, columns=dict(source.columns))
+    except InputError as error:  # whose advice names the options of `inspect`
+        advice = str(error).replace("--dates ", "--set place.traffic_dates=")
+        raise InputError(advice.replace("--column ", "--set place.traffic_columns.")) from None
 
 
 def _traffic_start(place: Place, period_s: float) -> np.datetime64:
     """Episodes that outlasted the recording would meet an empty sea, and flatter the boats."""
-    tracks = _tracks(_traffic_file(place), place.traffic_dates).tracks
+    tracks = _tracks(_TrafficFile.of(place)).tracks
     first, last = min(track.time[0] for track in tracks), max(track.time[-1] for track in tracks)
     start: Any = first if place.start_of("traffic") is None else as_utc(place.start_of("traffic"))[()]
     if not first <= start <= last - np.timedelta64(math.floor(period_s), "s"):
@@ -178,9 +189,9 @@ def _traffic_start(place: Place, period_s: float) -> np.datetime64:
 
 @functools.lru_cache(maxsize=8)
 def _traffic(
-    file: File, dates: Any, targets: tuple[str, ...], start: Any, period_s: float, frame: LocalFrame, reach_m: float
+    source: _TrafficFile, targets: tuple[str, ...], start: Any, period_s: float, frame: LocalFrame, reach_m: float
 ) -> tuple[Recording | None, int]:
-    recorded = _tracks(file, dates)
+    recorded = _tracks(source)
     chased = [recorded.vessel(name) for name in targets]
     return recordings.traffic_of([t for t in recorded.tracks if t not in chased], start, period_s, frame, reach_m)
 
@@ -188,9 +199,10 @@ def _traffic(
 def _vessels(s: Scenario, frame: LocalFrame, period_s: float) -> Recording:
     place, rows = s.place, []
     assert place is not None
-    recorded, start = _tracks(_traffic_file(place), place.traffic_dates), _traffic_start(place, period_s)
+    recorded, start = _tracks(_TrafficFile.of(place)), _traffic_start(place, period_s)
     for name in s.targets.vessels:
-        track = recorded.vessel(name)
+        with naming("targets.vessels"):
+            track = recorded.vessel(name)
         rows.append(recordings.sampled(track, start, period_s, frame))
         if not rows[-1][1][: math.ceil(s.time_limit() / recordings.TRACK_EVERY_S)].any():
             raise InputError(
