@@ -78,7 +78,8 @@ def estimate(value, low, high):
 def evaluation(second="second", text="plain"):
     failures = [{"episode": k, "outcome": "timeout", "verdict": text, "command": f"again {k}"} for k in range(2000)]
     failures[-1]["outcome"] = "contact"
-    first = {"success": estimate(0.62, 0.6, 0.64), "time_s": estimate(60, 59, 61), "standoff_m": None, "failures": []}
+    first = {"success": estimate(0.62, 0.6, 0.64), "time_s": estimate(60, 59, 61), "standoff_m": None}
+    first["failures"] = failures[:1000]
     other = {
         "success": estimate(0.6, 0.58, 0.62),
         "time_s": estimate(90, 88, 93),
@@ -196,8 +197,9 @@ def test_evaluation_tells_a_real_difference_from_one_within_its_interval():
 def test_evaluation_counts_all_failures_and_lists_some_of_each_cause():
     text = words(pages.evaluation_page(evaluation(), {}, {}))
     assert "failed 2,000 episodes: 1,999 by timeout, 1 by contact" in text
+    assert "failed 1,900 episodes; of the first 1,000: 1,000 by timeout" in text
     assert "again 1999" in text and "again 0" in text
-    assert text.count("again ") <= 30
+    assert text.count("again ") <= 2 * 30
 
 
 def test_a_training_page_can_be_made_before_anything_is_logged():

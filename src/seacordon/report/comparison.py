@@ -151,8 +151,8 @@ def panels(controllers: Controllers) -> Iterator[dict[str, Any]]:
         yield {"metric": metric, "rows": rows, "axis": (metric.amount(low), metric.amount(high)) if high > low else ()}
 
 
-def failures(controllers: Controllers) -> Iterator[dict[str, Any]]:
-    """For each controller, its failures counted by cause, and the first few of each cause."""
+def failures(controllers: Controllers, episodes: int) -> Iterator[dict[str, Any]]:
+    """For each controller, how often it failed, the causes of the failures that were kept, and a few of each cause."""
     for name, scores in controllers.items():
         failed = scores.get("failures") or []
         causes = Counter(failure["outcome"] for failure in failed).most_common()
@@ -161,7 +161,8 @@ def failures(controllers: Controllers) -> Iterator[dict[str, Any]]:
             for cause, _ in causes
             for failure in [f for f in failed if f["outcome"] == cause][: MAX_FAILURES // len(causes)]
         ]
-        yield {"name": name, "count": len(failed), "causes": causes, "listed": listed}
+        count = round((1 - scores["success"]["value"]) * episodes)
+        yield {"name": name, "count": count, "kept": len(failed), "causes": causes, "listed": listed}
 
 
 def success_curve(controllers: Controllers, times: Mapping[str, np.ndarray]) -> dict[str, Any] | None:

@@ -7,29 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from seacordon.episodes.arrays import axes
 from seacordon.errors import InputError
 from seacordon.report.shores import AREAS
 
 Log = Mapping[str, np.ndarray]
-
-_PER_ROW = frozenset(
-    {
-        "assignment",
-        "boat_active",
-        "boat_current",
-        "boat_input",
-        "boat_stage",
-        "boat_state",
-        "boat_wind",
-        "contact",
-        "filtered",
-        "movers",
-        "prediction",
-        "target_position",
-        "target_present",
-    }
-)
-_PER_EPISODE = frozenset({"command", "episode", "obstacles", "outcome", "ringed_at", "verdict", "weather"})
 
 
 class Episode:
@@ -40,8 +22,9 @@ class Episode:
             raise InputError(f"a replay or figure shows one episode, but this log holds {len(log['rows'])}.")
         rows = int(log["rows"][0])
         self._arrays = {name: np.asarray(log[name]) for name in log}
-        for name in self._arrays.keys() & (_PER_ROW | _PER_EPISODE):
-            self._arrays[name] = self[name][0, :rows] if name in _PER_ROW else self[name][0]
+        for name in log:
+            if axes(name).startswith("E"):
+                self._arrays[name] = self[name][0, :rows] if axes(name).startswith("ET") else self[name][0]
         self.time = self["time"][:rows].astype(float)
         self.settings: dict[str, Any] = json.loads(str(log["scenario"]))
         self.goal: dict[str, Any] = self.settings["goal"]

@@ -53,7 +53,7 @@ def evaluation_page(
         findings=list(comparison.findings(controllers, result["episodes"])),
         panels=list(comparison.panels(controllers)),
         curve=comparison.success_curve(controllers, times or {}),
-        failures=list(comparison.failures(controllers)),
+        failures=list(comparison.failures(controllers, result["episodes"])),
         replays={title: replay(Episode(log)) for title, log in (replays or {}).items()},
     )
 
@@ -62,7 +62,7 @@ def training_page(settings: Mapping[str, Any], metrics: Mapping[str, np.ndarray]
     """Learning curves and settings. `metrics` holds the training log's columns, NaN where unknown."""
     columns = {name: np.asarray(values, float) for name, values in metrics.items()}
     groups: dict[str, list[dict[str, Any]]] = {}
-    for name, values in ({name: columns[name] for name in ("success", "time_s")} | columns).items():
+    for name, values in ({name: columns[name] for name in ("success", "time_s") if name in columns} | columns).items():
         known = np.isfinite(values)
         if name not in ("steps", "seconds", "episodes") and known.any():
             group, _, short = name.rpartition("/")

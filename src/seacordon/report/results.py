@@ -1,4 +1,4 @@
-"""Pages for the results of `evaluate` and `train`."""
+"""The page of `evaluate --out`, which plays some episodes again to show them."""
 
 from __future__ import annotations
 
@@ -15,8 +15,7 @@ def evaluation_html(result: Evaluation) -> str:
     replays = {}
     for name, found in result.controllers.items():
         episode = found["failures"][0]["episode"] if found["failures"] else 0
-        replays[f"{name}, episode {episode}" + (" (first failure)" if found["failures"] else "")] = result.replay(
-            name, episode
-        ).log
+        title = f"{name}, episode {episode}" + (" (first failure)" if found["failures"] else "")
+        replays[title] = result.replay(name, episode).log
     times: dict[str, Any] = {name: measured["time_s"] for name, measured in result.measures.items()}
     return evaluation_page(result.summary, replays, times)

@@ -2,6 +2,7 @@
 
 import io
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +15,20 @@ FIGURE_KINDS = ("gif", "pdf", "png", "svg")
 
 
 def page(result: Any) -> str:
-    """The result of `run`, `evaluate`, `train` or `plan` as one HTML document. It plays no episode."""
+    """The result of `run`, `evaluate`, `train` or `plan`, or a log, as one HTML document. It plays no episode."""
     if hasattr(result, "fleet"):
         from seacordon.report.planning import plan_page
 
         return plan_page(result)
     if hasattr(result, "summary"):
         return evaluation_page(result.summary, times={name: own["time_s"] for name, own in result.measures.items()})
-    return training_page(result.settings, result.metrics) if hasattr(result, "metrics") else run_page(result.log)
+    return training_page(result.settings, result.metrics) if hasattr(result, "metrics") else run_page(_log_of(result))
+
+
+def _log_of(episode: Any) -> Log:
+    if not isinstance(log := getattr(episode, "log", episode), Mapping):
+        raise InputError(f"expected the result of `run`, or its log, and not {type(episode).__name__}")
+    return log
 
 
 def figure_kind(path: Path) -> str:
@@ -35,7 +42,7 @@ def figure_kind(path: Path) -> str:
 def save_figure(episode: Any, path: str | os.PathLike[str]) -> None:
     """An episode, or the log of one, as an animation (.gif) or as its tracks (.svg, .pdf, .png)."""
     kind = figure_kind(Path(path))
-    write_atomic(Path(path), _drawn(getattr(episode, "log", episode), kind))
+    write_atomic(Path(path), _drawn(_log_of(episode), kind))
 
 
 def _drawn(log: Log, kind: str) -> bytes:

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from seacordon.scenario.dotted import flattened
+
 
 def number(value: float, signed: bool = False, digits: int = 3) -> str:
     """At least `digits` significant digits, less trailing zeros, with thousands separated and a true minus sign."""
@@ -42,10 +44,8 @@ def cell(value: object) -> str:
     return "\N{EN DASH}" if value is None else str(value)
 
 
-def flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    """Nested settings as dotted keys, as `--set` takes them, with their values. Unset ones are left out."""
-    for key, value in settings.items():
-        if isinstance(value, Mapping):
-            yield from flattened(value, f"{prefix}{key}.")
-        elif value is not None:
-            yield f"{prefix}{key}", value if isinstance(value, str) else json.dumps(value, default=str)
+def settings_lines(settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    """Dotted keys, as `--set` takes them, with their values. Unset ones are left out."""
+    for key, value in flattened(settings).items():
+        if value not in (None, {}):
+            yield key, value if isinstance(value, str) else json.dumps(value, default=str)
