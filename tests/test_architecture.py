@@ -1,8 +1,10 @@
 """Imports go one way."""
 
 import ast
+import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import seacordon
@@ -23,17 +25,28 @@ LAYERS = [
 
 
 def test_no_layer_imports_a_later_one():
+    """Modules outside the layers come before them all, and the package's own public names after."""
     root, backward = Path(seacordon.__file__).parent, []
-    for place, layer in enumerate(LAYERS):
-        later = tuple(f"seacordon.{name}" for name in LAYERS[place + 1 :])
-        for path in (root / layer).rglob("*.py"):
-            for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-                if isinstance(node, ast.Import | ast.ImportFrom):
-                    names = [f"{getattr(node, 'module', '')}.{alias.name}".lstrip(".") for alias in node.names]
-                    backward += [f"{path.relative_to(root)}: {name}" for name in names if name.startswith(later)]
-    assert not backward
+    for path in sorted(set(root.rglob("*.py")) - {root / "__init__.py", root / "__main__.py"}):
+        folder = path.relative_to(root).parts[0]
+        later = {"", *seacordon.__all__, *LAYERS} - set(LAYERS[: LAYERS.index(folder) + 1] if folder in LAYERS else ())
+        assert folder in LAYERS or folder == path.name, f"{folder} has no place in the order"
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                assert not getattr(node, "level", 0), f"{path} has a relative import"
+                for name in (f"{getattr(node, 'module', '')}.{alias.name}".lstrip(".") for alias in node.names):
+                    package, part, *_ = f"{name}.".split(".")
+                    if package == "seacordon" and part in later:
+                        backward.append(f"{path.relative_to(root)}: {name}")
+    # The one exception: a notebook asks a result for its page.
+    assert backward == ["notebook.py: seacordon.report.showing.page"]
 
 
 def test_the_command_line_starts_without_the_heavy_libraries():
     script = "import sys, seacordon.cli.app; print({'jax', 'numpy', 'pydantic', 'matplotlib'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_no_dependency_is_pinned_or_capped():
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    assert not [requirement for requirement in project["dependencies"] if re.search("==|~=|<", requirement)]

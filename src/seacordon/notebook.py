@@ -1,4 +1,7 @@
-"""Results that show themselves in a notebook. Only on being shown does a result reach up to the reports."""
+"""Results that show themselves in a notebook.
+
+This is the one import against the order of the folders: a result, once asked to show itself, calls on the reports.
+"""
 
 import html
 
