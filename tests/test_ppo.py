@@ -65,10 +65,10 @@ def test_gradients_stay_finite_and_ignore_inactive_boats(log_std):
     state = PPO.init(KEY, observation[0])
     samples = jax.jit(PPO.samples)(state, rollout_of(state, observation, jnp.ones(SHAPE), terminated=True))
     active = jnp.arange(len(samples.active)) % 2 == 0
-    extreme = replace(samples, action=samples.action * 0 + 30, active=active)
+    extreme = replace(samples, action=samples.action * 0 + 30, advantage=samples.advantage * 0, active=active)
     spoilt = replace(extreme, value_target=jnp.where(active, samples.value_target, 1e6))
     networks = replace(state.networks, log_std=jnp.full(2, log_std))
-    first, second = (jax.tree.leaves(gradient(networks, batch)[0]) for batch in (extreme, spoilt))
+    first, second = (jax.tree.leaves(gradient(networks, batch)) for batch in (extreme, spoilt))  # with the losses
     assert all(np.isfinite(a).all() and np.array_equal(a, b) for a, b in zip(first, second, strict=True))
 
 

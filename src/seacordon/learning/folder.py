@@ -4,6 +4,7 @@ import contextlib
 import csv
 import io
 import json
+import math
 import platform
 from collections.abc import Iterator
 from importlib.metadata import version
@@ -42,6 +43,9 @@ def read_settings(folder: Path) -> dict[str, Any] | None:
         raise InputError(f"{path} is damaged: {error}") from None
     if newer or missing:
         raise InputError(f"{path} is from a newer seacordon" if newer else f"{path} is damaged: it has no {missing[0]}")
+    shards = settings["train"].get("shards") if isinstance(settings["train"], dict) else None
+    if not all(type(count) is int and count > 0 for count in (settings.get("steps"), shards)):
+        raise InputError(f"{path} is damaged: steps and train.shards must be whole numbers above 0")
     return dict(settings)
 
 
@@ -85,9 +89,12 @@ def read_rows(folder: Path) -> list[Row]:
         return []
     try:
         with path.open(newline="", encoding="utf-8") as file:
-            return [{name: float(cell or "nan") for name, cell in row.items()} for row in csv.DictReader(file)]
-    except (ValueError, TypeError) as error:
+            rows = [{name: float(cell or "nan") for name, cell in row.items()} for row in csv.DictReader(file)]
+    except (ValueError, TypeError, csv.Error) as error:
         raise InputError(f"{path} is damaged: {error}") from None
+    if any(math.isinf(value) for row in rows for value in row.values()):
+        raise InputError(f"{path} is damaged: it holds an infinite number")
+    return rows
 
 
 def write_rows(folder: Path, rows: list[Row]) -> None:
