@@ -18,7 +18,8 @@ from seacordon.learning.course import CompiledCourse
 from seacordon.learning.methods import METHODS
 from seacordon.runtime import shards_for
 from seacordon.scenario.controllers import with_stages
-from seacordon.scenario.load import load, nested
+from seacordon.scenario.dotted import nested
+from seacordon.scenario.load import load
 
 PEER_SIZES = {"sac.lstm_width": 64, "sac.widths": [64], "sac.window": 32, "sac.windows": 8}
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from seacordon.control.tensors import read_header
 from seacordon.errors import InputError
-from seacordon.scenario.load import flattened
+from seacordon.scenario.dotted import flattened
 from seacordon.storage import write_atomic
 
 FORMAT = 1

@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from seacordon.errors import InputError, naming, unknown
+from seacordon.scenario.dotted import flattened
 from seacordon.scenario.fields import Table, validated
-from seacordon.scenario.load import builtin_names, flattened, load, read_toml
+from seacordon.scenario.load import builtin_names, load, read_toml
 from seacordon.scenario.own import refuse_code
 from seacordon.scenario.schema import Scenario
 

@@ -19,8 +19,9 @@ from seacordon.errors import InputError, require
 from seacordon.learning.folder import SETTINGS_FILE, read_settings
 from seacordon.parts import is_code
 from seacordon.scenario.controllers import Choice, assemble, name_of
+from seacordon.scenario.dotted import flattened, merged, nested
 from seacordon.scenario.fields import validated
-from seacordon.scenario.load import Overrides, Source, flattened, load, located, merged, nested, parse_overrides
+from seacordon.scenario.load import Overrides, Source, load, located, parse_overrides
 from seacordon.scenario.own import ROLES
 from seacordon.scenario.schema import Scenario
 from seacordon.scenario.sensing import searches

@@ -17,7 +17,8 @@ from seacordon.errors import InputError
 from seacordon.notebook import Shown
 from seacordon.progress import progress_bar
 from seacordon.scenario.controllers import Choice, name_of
-from seacordon.scenario.load import Overrides, Source, flattened, load, parse_overrides
+from seacordon.scenario.dotted import flattened
+from seacordon.scenario.load import Overrides, Source, load, parse_overrides
 from seacordon.scenario.schema import MOST_BOATS
 from seacordon.storage import claim, write_atomic
 from seacordon.studies import tables

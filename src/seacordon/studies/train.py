@@ -20,8 +20,9 @@ from seacordon.notebook import Shown
 from seacordon.progress import progress_bar
 from seacordon.runtime import shards_for
 from seacordon.scenario.controllers import with_stages
+from seacordon.scenario.dotted import nested
 from seacordon.scenario.fields import refuse_idle, validated
-from seacordon.scenario.load import Loaded, Overrides, Source, load, nested, parse_overrides
+from seacordon.scenario.load import Loaded, Overrides, Source, load, parse_overrides
 from seacordon.scenario.own import own_parts
 from seacordon.storage import claim
 from seacordon.studies import tables
