@@ -22,6 +22,11 @@ def trials():
 
 def test_ten_noisy_minutes_give_a_hull_that_predicts_unseen_manoeuvres(trials, tmp_path):
     trials["write_log"](tmp_path / "log.csv", 7, 0.5, 1.0, shafts=True)
+    # As real logs do, it has a stray fix, and goes on after the boat is tied up.
+    rows = [line.split(",") for line in (tmp_path / "log.csv").read_text().splitlines()]
+    rows[1][1] = rows[700][1] = "9999999"
+    rows += [[str(600 + n), *rows[-1][1:4], "0", "0"] for n in range(900)]
+    (tmp_path / "log.csv").write_text("\n".join(map(",".join, rows)))
     fit = seacordon.fit_hull(tmp_path / "log.csv", mass_kg=85.5 / 1.05, length_m=2)
     (tmp_path / "hull.toml").write_text(fit.toml())
     hull = load("guard-6v2", {"boats.hull": tmp_path / "hull.toml"}).settings.boats.hull

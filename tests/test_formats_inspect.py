@@ -14,7 +14,7 @@ import xarray as xr
 from seacordon.cli.inspect import inspect
 from seacordon.errors import InputError
 
-NAME = "<script>[bold]$x^$\x1b[2J"
+NAME = "<script>[bold]$x^$\x1b[2J\N{CJK UNIFIED IDEOGRAPH-4E38}"
 
 
 @pytest.fixture
@@ -37,6 +37,7 @@ def folder(tmp_path):
         ("field.nc", "0.5,0.5", {"kind": "field", "wind": {"east_m_s": 5, "north_m_s": 0, "coverage": 1}}, "from 270"),
     ],
 )
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_each_kind_as_json_words_and_a_page(folder, capsys, name, at, expected, words):
     inspect(folder / name, at, json=True, out=folder / "out")
     assert expected.items() <= json.loads(capsys.readouterr().out).items()

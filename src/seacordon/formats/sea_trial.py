@@ -16,6 +16,7 @@ from seacordon.formats.table import TRACK_TITLES, read_degrees
 from seacordon.formats.times import DateOrder, from_unix, parse_times
 
 LARGEST_MB, MOST_ROWS = 100, 200_000
+_STRAY_M = 50.0
 _SERIAL_1990, _SERIAL_2100 = 32_874, 73_051  # as spreadsheets number days
 
 
@@ -136,7 +137,11 @@ def _trial(cells: dict[str, pd.Series], titles: dict[str, str], dates: DateOrder
         )
     rows[list(commands)] = rows[list(commands)].ffill().bfill()
     time, place = rows["time"].to_numpy() - rows["time"].iloc[0], rows[list(position)].to_numpy()
-    place = _from_first_fix(place, in_degrees=position == ("lon", "lat"))
+    place = _in_metres(place, in_degrees=position == ("lon", "lat"))
+    if (stray := _strays(place)).any():
+        place[stray] = np.nan
+        notes.append(f"Positions far off the rest of the track are left out: {stray.sum():,}.")
+    place -= place[np.isfinite(place[:, 0]).argmax()]
     heading, note = _heading(time, place, rows["heading"].to_numpy(), titles["heading"])
     pose = np.column_stack([place, heading])
     return SeaTrial(time, pose, rows[list(commands)].to_numpy(), commands[0] == "port", (*notes, note))
@@ -181,7 +186,7 @@ def _seconds(cells: dict[str, pd.Series], title: str, dates: DateOrder | None) -
     return pd.Series((moments - np.datetime64(0, "ms")) / np.timedelta64(1, "s"), text.index)
 
 
-def _from_first_fix(place: np.ndarray, *, in_degrees: bool) -> np.ndarray:
+def _in_metres(place: np.ndarray, *, in_degrees: bool) -> np.ndarray:
     fixed = np.isfinite(place).all(axis=1)
     if in_degrees:
         fixed &= place.any(axis=1) & (np.abs(place[:, 1]) <= 90)  # a receiver without a fix gives 0, 0 or 181, 91
@@ -192,10 +197,19 @@ def _from_first_fix(place: np.ndarray, *, in_degrees: bool) -> np.ndarray:
         require("geo", "reading longitudes and latitudes", "pyproj")
         from seacordon.formats.geodesy import LocalFrame
 
-        metres[fixed] = LocalFrame(*place[fixed][0]).to_metres(*place[fixed].T)
+        metres[fixed] = LocalFrame(*place[fixed][fixed.sum() // 2]).to_metres(*place[fixed].T)
     else:
-        metres[fixed] = place[fixed] - place[fixed][0]
+        metres[fixed] = place[fixed]
     return metres
+
+
+def _strays(place: np.ndarray) -> np.ndarray:
+    """The rows whose fix lies far from the median of its neighbours, as when a receiver glitches."""
+    fixes, stray = pd.DataFrame(place).dropna(), np.zeros(len(place), bool)
+    usual_step = np.median(np.linalg.norm(np.diff(fixes, axis=0), axis=1))
+    off = np.linalg.norm(fixes - fixes.rolling(9, center=True, min_periods=1).median(), axis=1)
+    stray[fixes.index] = off > _STRAY_M + 10 * usual_step
+    return stray
 
 
 def filled(time: np.ndarray, values: np.ndarray, at: np.ndarray) -> np.ndarray:

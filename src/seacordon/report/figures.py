@@ -4,6 +4,7 @@ Each drawing function returns its figure. Given `ax`, one of the axes of `subplo
 """
 
 import io
+import warnings
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from typing import Any
@@ -66,7 +67,8 @@ def subplots(rows: int = 1, columns: int = 1, height: float = 3.0, **options: An
 def svg(figure: Figure) -> bytes:
     """The figure as SVG, the same for the same figure."""
     stream = io.BytesIO()
-    with style():
+    with style(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # text stays text, which the browser has fonts for
         figure.savefig(stream, format="svg", metadata={"Date": None, "Creator": None})
     return stream.getvalue()
 

@@ -58,7 +58,7 @@ def hull_fit_page(fit: HullFit, log_name: str) -> str:
         ("Scatter left in headings (°)", math.degrees(fit.noise[1])),
     ]
     day = Table(("What", "Value"), rows, "Drift and compass error belong to the day, and are not in the hull file.")
-    log = Section("The log", "\n\n".join([f"It lasts {fit.duration_s:,.0f} s.", *fit.notes]), [day])
+    log = Section("The log", "\n\n".join([f"The boat is under way for {fit.duration_s:,.0f} s.", *fit.notes]), [day])
     lead, title = "\n\n".join(summary(fit)), f"A hull fitted to {log_name}"
     return study_page(title, lead, [], [predictions, coefficients, log], kicker="Hull")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -16,9 +16,9 @@ from scipy.signal import savgol_filter
 from seacordon.errors import InputError, require
 from seacordon.learning.hull_model import Known, Numbers, Prior, prior_of, response
 from seacordon.learning.shooting import Blocks, Solution, shoot
+from seacordon.scenario.dotted import nested
 from seacordon.scenario.fields import validated
 from seacordon.scenario.hull_settings import Coefficients
-from seacordon.scenario.load import nested
 
 if TYPE_CHECKING:
     from seacordon.formats.sea_trial import SeaTrial
@@ -77,7 +77,7 @@ class HullFit:
 
     def error(self) -> float:
         """Of the held-out predictions, as a share of the distance sailed."""
-        return float(self.misses.sum() / self.sailed.sum())
+        return float(self.misses.sum() / max(self.sailed.sum(), 1.0))
 
     def undetermined(self) -> list[str]:
         return [estimate.key for estimate in self.estimates if estimate.finding in ("not determined", "assumed")]
@@ -106,13 +106,13 @@ def fit_hull(
     for option, value, most in zip(("--length", "--mass", "--twin-arm"), known, (200, 1e8, 100), strict=True):
         if value is not None and not 0.1 <= value <= most:
             raise InputError(f"{option} must be from 0.1 to {most:g}, not {value}")
-    trial = read_sea_trial(Path(log), columns, boat, dates)
+    trial = _under_way(read_sea_trial(Path(log), columns, boat, dates))
     if mass_kg is not None and not trial.shafts:
         raise InputError("--mass would have no effect: this log has thrust in newtons, from which the mass is fitted")
-    step_s = float(np.median(np.diff(trial.time)))
-    if step_s > SLOWEST_ROW_S or not SHORTEST_S <= trial.time[-1] <= LONGEST_S:
+    step_s, duration_s = float(np.median(np.diff(trial.time))), float(np.ptp(trial.time))
+    if step_s > SLOWEST_ROW_S or not SHORTEST_S <= duration_s <= LONGEST_S:
         raise InputError(
-            f"{log} lasts {trial.time[-1]:.4g} s, with a row every {step_s:.3g} s. A fit needs {SHORTEST_S:g} s to "
+            f"{log} has {duration_s:.4g} s under way, with a row every {step_s:.3g} s. A fit needs {SHORTEST_S:g} s to "
             f"{LONGEST_S / 3600:g} hours, and a row every {SLOWEST_ROW_S:g} s or oftener."
         )
     rough, notes = _smoothed(trial, step_s), list(trial.notes)
@@ -141,7 +141,7 @@ def fit_hull(
         compass_error=found.compass_error,
         noise=(noise[:2].mean(), noise[2]),
         notes=notes,
-        duration_s=trial.time[-1],
+        duration_s=duration_s,
         time=trial.time[tests],
         measured=trial.pose[tests],
         predicted=predicted,
@@ -151,12 +151,24 @@ def fit_hull(
     )
 
 
+def _under_way(trial: SeaTrial) -> SeaTrial:
+    """Without the ends in which the boat has no fix or no command, as when it lies tied up."""
+    sailing = np.flatnonzero(np.isfinite(trial.pose[:, 0]) & trial.commands.any(axis=1))
+    if len(sailing) < 2:
+        raise InputError("under two rows of the log have both a position and a command other than 0")
+    kept, notes = slice(sailing[0], sailing[-1] + 1), trial.notes
+    first_s, last_s = trial.time[sailing[[0, -1]]]
+    if last_s - first_s < trial.time[-1] - SETTLING_S:
+        notes = (*notes, f"The boat has a fix and commands from {first_s:.0f} to {last_s:.0f} s. The rest is left out.")
+    return replace(trial, time=trial.time[kept], pose=trial.pose[kept], commands=trial.commands[kept], notes=notes)
+
+
 def _smoothed(trial: SeaTrial, step_s: float) -> np.ndarray:
     """Each row's x, y, heading, u, v and r, from local parabolas."""
     from seacordon.formats.sea_trial import filled
 
-    even = np.arange(0, trial.time[-1] + step_s, max(step_s, 0.02))
-    spacing = even[1]
+    spacing = max(step_s, 0.02)
+    even = np.arange(trial.time[0], trial.time[-1] + step_s, spacing)
 
     def parabola(axis: int, seconds: float, derivative: int) -> np.ndarray:
         rows = max(2 * round(seconds / spacing / 2) + 1, 5)
