@@ -16,6 +16,9 @@ T = TypeVar("T")
 AXIS = "shard"
 MOST_CPU_DEVICES = 16
 CACHE_BYTES = 2**30
+# Compiling costs by the kernel, and each small sum that is lifted out of a loop becomes one. Neither that nor LLVM's
+# higher levels make an episode quicker, and together they take a quarter longer to compile.
+_SOONER_ON_A_CPU = {"xla_backend_optimization_level": 1, "xla_disable_hlo_passes": "while-loop-invariant-code-motion"}
 
 
 def _configure() -> None:
@@ -68,6 +71,12 @@ def per_shard(function: Callable[..., Any], shards: int) -> Callable[..., Any]:
         return mapped(common, *local)
 
     return spread
+
+
+def program(function: Callable[..., Any], shards: int) -> Any:
+    """`per_shard` under `jax.jit`, to be called from Python and not from within another program."""
+    options = _SOONER_ON_A_CPU if jax.default_backend() == "cpu" else None
+    return jax.jit(per_shard(function, shards), compiler_options=options)
 
 
 def placed(tree: T, shards: int, *, split: bool) -> T:

@@ -13,7 +13,7 @@ from seacordon.control.controller import Controller
 from seacordon.control.own_guidance import NOT_FINITE, AbstractHosted, Given, OwnGuidance
 from seacordon.episodes.scene import look, picture_shapes
 from seacordon.parts import UnfitError
-from seacordon.runtime import per_shard
+from seacordon.runtime import program
 from seacordon.scenario.task import Task
 
 Advance = Callable[[Any, Any], tuple[Any, Any]]  # from stages and a state, to the state and rows some steps later
@@ -80,4 +80,4 @@ def _compiled(step: Callable[..., Any], shards: int) -> tuple[Callable[..., Any]
     def obey(stages: tuple[Task, Controller], state: Any, given: Given) -> Any:
         return step(stages[0], replace(stages[1], guidance=given), state)
 
-    return jax.jit(per_shard(observe, shards)), jax.jit(per_shard(obey, shards))
+    return program(observe, shards), program(obey, shards)

@@ -19,7 +19,7 @@ from seacordon.control.controller import Controller
 from seacordon.episodes.hosting import Host
 from seacordon.episodes.scene import Scene, advance, begin, first_memory, look
 from seacordon.episodes.tally import Tally
-from seacordon.runtime import per_shard, placed
+from seacordon.runtime import placed, program
 from seacordon.scenario.task import Task, as_arrays
 from seacordon.sensing.senses import AbstractSenses
 from seacordon.world.neighbours import rows
@@ -104,8 +104,7 @@ def _sensed(senses: AbstractSenses, kept: Any) -> Rows:
 
 @functools.cache
 def _compiled(shards: int, use: Use) -> list[Callable[..., Any]]:
-    programs = functools.partial(_start, use=use), _first_memory, _block
-    return [jax.jit(per_shard(program, shards)) for program in programs]
+    return [program(function, shards) for function in (functools.partial(_start, use=use), _first_memory, _block)]
 
 
 def play(
