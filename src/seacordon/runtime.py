@@ -16,9 +16,8 @@ T = TypeVar("T")
 AXIS = "shard"
 MOST_CPU_DEVICES = 16
 CACHE_BYTES = 2**30
-# Compiling costs by the kernel, and each small sum that is lifted out of a loop becomes one. Neither that nor LLVM's
-# higher levels make an episode quicker, and together they take a quarter longer to compile.
-_SOONER_ON_A_CPU = {"xla_backend_optimization_level": 1, "xla_disable_hlo_passes": "while-loop-invariant-code-motion"}
+# Compiling costs by the kernel, and each small sum that is lifted out of a loop becomes one, for no gain in speed.
+_SOONER_ON_A_CPU = {"xla_disable_hlo_passes": "while-loop-invariant-code-motion"}
 
 
 def _configure() -> None:
