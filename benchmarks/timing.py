@@ -1,6 +1,8 @@
 """What the benchmarks share."""
 
 import json
+import resource
+import sys
 import time
 
 
@@ -34,6 +36,12 @@ def scanned_rate(step, state, action_shape, seconds, length=100):
     shapes = jax.eval_shape(step, key, state, jax.numpy.zeros(action_shape))[1]
     carry = many((key, (state, jax.tree.map(lambda s: jax.numpy.zeros(s.shape, s.dtype), shapes))))
     return length * repeat(many, carry, seconds, jax.block_until_ready)[0]
+
+
+def peak_mib(usage=None):
+    """Of this process so far, or of the one whose `usage` is given."""
+    peak = (usage or resource.getrusage(resource.RUSAGE_SELF)).ru_maxrss
+    return peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def report(**figures):
