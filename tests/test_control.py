@@ -16,6 +16,7 @@ from seacordon.episodes.scene import advance, look
 from seacordon.learning.rewards import DenseReward, Transition
 from seacordon.world.geometry import Vec
 from seacordon.world.hull import Inputs
+from seacordon.world.weather import AbstractWeather
 
 BOATS = np.array([(3, -9), (14, 2), (-30, 5), (60, 31), (52, 8), (9, -4)], float)
 TARGETS = np.array([(0, 0), (45, 20)], float)
@@ -24,14 +25,28 @@ HELM = Helm(SafetyFilter())
 FULL_AHEAD = Inputs(jnp.full((6, 1), 100.0), jnp.zeros((6, 1)))
 
 
+class Steady(AbstractWeather):
+    wind: Vec
+    current: Vec
+
+    def at(self, position, time, stream):
+        return self.wind + position * 0, self.current + position * 0
+
+
+def everything(task, scene, turned=0.0, strength=0.0):
+    """Each boat's features, scripted inputs and rewards, in a wind and a current of this strength."""
+    weather = Steady(Vec.at_angle(turned + 1) * (8 * strength), Vec.at_angle(turned - 2) * (0.6 * strength))
+    physics = replace(task.physics, weather=weather, hull=replace(task.physics.hull, windage=np.float32(0.3)))
+    return _everything(replace(task, physics=physics), scene)
+
+
 @jax.jit
-def everything(task, scene):
-    """Each boat's features, scripted inputs and rewards."""
+def _everything(task, scene):
     picture = look(task, scene)
     _, inputs, filtered = HELM(HELM.autopilot.start((6, 1)), picture, Slots().act(None, picture)[1])
     after, events = advance(task, scene, inputs)
     terms = DenseReward().terms(Transition(task.physics, scene, after, events, inputs, filtered))
-    features = [FEATURES[name](picture)[:, 0] for name in ("sight-1", "body-1")]
+    features = [FEATURES[name](picture)[:, 0] for name in ("planning-1", "body-1")]
     return jnp.concatenate([*features, inputs.thrust / 100, inputs.moment / 25, *terms.values()], axis=1)
 
 
@@ -42,8 +57,20 @@ def test_turning_and_shifting_the_scene_changes_nothing(angle):
     assert np.allclose(everything(*moved), everything(*staged(BOATS, TARGETS, heading=HEADINGS, u=SPEEDS)), atol=2e-3)
 
 
+def test_turning_the_wind_and_the_current_with_the_scene_changes_nothing():
+    def in_weather(angle, strength=1.0):
+        turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+        boats = np.concatenate([on_circle(TARGETS[0], 12, [5, 125, 245]), BOATS[3:]])
+        task, scene = staged(boats @ turn, TARGETS @ turn, heading=HEADINGS + angle, u=SPEEDS / 3)
+        return everything(task, scene, angle, strength)
+
+    assert np.allclose(in_weather(0.0), in_weather(2.2), atol=2e-3)
+    assert not np.allclose(in_weather(0.0), in_weather(0.0, strength=0.0), atol=0.1)
+    assert in_weather(2.2)[:, -5].tolist() == [1, 1, 1, 0, 0, 0]  # the reward for a ring
+
+
 def test_permuting_the_boats_permutes_observations_and_rewards():
-    order = np.array([4, 0, 5, 2, 1, 3])
+    order = np.array([2, 0, 5, 4, 1, 3])
     shuffled = everything(*staged(BOATS[order], TARGETS, TEAMS[order], heading=HEADINGS[order], u=SPEEDS[order]))
     assert np.allclose(shuffled, everything(*staged(BOATS, TARGETS, heading=HEADINGS, u=SPEEDS))[order], atol=1e-4)
 
@@ -58,7 +85,7 @@ def test_everything_on_one_point_stays_finite_with_its_gradient(teams):
 @jax.jit
 @jax.grad
 def feature_gradient(boats, task, scene):
-    return FEATURES["sight-1"](look(task, replace(scene, world=replace(scene.world, boats=boats)))).sum()
+    return FEATURES["planning-1"](look(task, replace(scene, world=replace(scene.world, boats=boats)))).sum()
 
 
 def test_slots_spreads_a_pack_to_both_sides_and_rests_on_an_even_ring():

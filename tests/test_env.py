@@ -1,11 +1,17 @@
 """`seacordon.make`: shapes, resets, time-outs and batch invariance."""
 
+import subprocess
+import sys
+from dataclasses import replace
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from staging import on_circle
 
 import seacordon
+from seacordon.world.geometry import Vec
 
 SHORT = {"time_limit_s": 4}
 
@@ -52,6 +58,69 @@ def test_a_world_is_the_same_in_any_batch_whatever_the_others_do():
     assert np.allclose(few_first, many_first[:7], atol=1e-5)
     assert np.array_equal(few.terminated, many.terminated[:, :7])
     assert np.allclose(few.observation, many.observation[:, :7], atol=2e-3)
+
+
+def with_world(state, **changes):
+    return replace(state, scene=replace(state.scene, world=replace(state.scene.world, **changes)))
+
+
+def test_a_world_is_the_same_at_any_place_in_its_batch():
+    env = seacordon.make("encircle-6v2", worlds=7, stop_at_contact=True)
+    state, actions = env.reset(seed=0)[0], np.full((7, 6, 2), -0.9)
+    moved = jax.tree.map(lambda array: np.roll(array, 3, axis=-1), state)
+    for _ in range(50):
+        (state, step), (moved, other) = env.step(state, actions), env.step(moved, actions)
+    assert np.allclose(np.roll(step.observation, 3, axis=0), other.observation, atol=1e-3)
+
+
+def test_a_ring_in_the_last_step_terminates():
+    env = seacordon.make("encircle-6v2", worlds=7, overrides=SHORT, stop_at_contact=True)
+    state = env.reset(seed=0)[0]
+    world, teams = state.scene.world, np.asarray(state.scene.teams.target)[0, :, 0]
+    places, targets = np.array(world.boats.position.stacked()), world.targets.position.stacked()[0, :, 0]
+    for target in (0, 1):
+        places[0, teams == target, 0] = on_circle(targets[target], 12.5, [0, 120, 240])
+    boats = replace(world.boats, position=Vec(*np.moveaxis(places, -1, 0)))
+    step = env.step(with_world(state, boats=boats, steps=world.steps + 19), np.full((7, 6, 2), -1.0))[1]
+    assert step.terminated.tolist() == step.ending.success.tolist() == [True] + [False] * 6
+    assert step.truncated.tolist() == [False] + [True] * 6
+
+
+NOISY = """
+import numpy as np, seacordon
+env = seacordon.make("guard-6v2", worlds=3, actions="velocity", overrides={"time_limit_s": 4})
+def seen(seed):
+    state, observations = env.reset(seed=seed)[0], []
+    for _ in range(14):
+        state, step = env.step(state, np.full((3, 6, 2), 0.5))
+        observations.append(step.observation)
+    return np.array(observations)
+"""
+
+
+@pytest.fixture(scope="module")
+def noisy():
+    """With wind, current, sensor noise and trackers, and a reset after every four steps."""
+    exec(NOISY, names := {})
+    return names
+
+
+def test_another_process_meets_the_same_weather_and_noise_through_resets(noisy, tmp_path):
+    subprocess.run([sys.executable, "-c", NOISY + "np.save('seen.npy', seen(3))"], cwd=tmp_path, check=True)
+    assert np.array_equal(np.load(tmp_path / "seen.npy"), noisy["seen"](3))
+    assert (noisy["seen"](3) != noisy["seen"](4)).any(axis=-1).all()
+
+
+def test_a_world_that_ends_early_starts_afresh_and_disturbs_no_other(noisy):
+    env, actions = noisy["env"], np.full((3, 6, 2), 0.5)
+    states = [env.reset(seed=0)[0]]
+    for _ in range(4):
+        states.append(env.step(states[-1], actions)[0])
+    early, step = env.step(with_world(states[1], steps=states[1].scene.world.steps.at[..., 1].set(3)), actions)
+    assert step.truncated.tolist() == [False, True, False]
+    for found, undisturbed, restarted in zip(*map(jax.tree.leaves, (early, states[2], states[4])), strict=True):
+        assert np.array_equal(np.asarray(found)[..., ::2], np.asarray(undisturbed)[..., ::2])
+        assert np.allclose(np.asarray(found)[..., 1], np.asarray(restarted)[..., 1], atol=1e-4)
 
 
 def test_a_lost_boat_is_inactive_and_unrewarded():

@@ -1,8 +1,12 @@
 """Tables, notebooks, figure files and TensorBoard events."""
 
 import html
+import os
 import re
 import struct
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -65,3 +69,21 @@ def test_events_hold_each_row_once_even_after_resuming(tmp_path):
         record, data = event.FromString(data[12 : 12 + size]), data[16 + size :]
         found += [(record.step, value.tag, value.simple_value) for value in record.summary.value]
     assert found == [(10, "loss/critic", 2.0), (20, "success", 0.5)]
+
+
+def test_training_and_drawing_need_no_display(tmp_path):
+    script = f"""
+import sys, seacordon
+seacordon.train, seacordon.plan
+log = seacordon.load_log({str(Path(__file__).parent / "stored/format-1/episodes.npz")!r})
+before = log["boat_state"].copy()
+seacordon.save_figure(log, "a.png"), seacordon.save_figure(log, "a.gif")
+assert (before == log["boat_state"]).all()
+assert not {{"matplotlib.pyplot", "tkinter", "OpenGL"}} & set(sys.modules)
+"""
+    blind = {name: value for name, value in os.environ.items() if "DISPLAY" not in name} | {"MPLBACKEND": "TkAgg"}
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=blind, check=True)
+    for name in ("a.png", "a.gif"):
+        with Image.open(tmp_path / name) as picture:
+            red, _, blue = np.moveaxis(np.asarray(picture.convert("RGB"), int), -1, 0)
+        assert np.sum(blue - red > 100) > 20 < np.sum(red - blue > 100)  # both teams

@@ -137,6 +137,13 @@ def test_gradients_stay_finite_and_ignore_what_does_not_count(output):
     assert np.array_equal(first, second)
 
 
+def test_a_window_starts_from_the_memory_that_was_stored():
+    sac, state, *_ = trained(CUE)
+    windows = sample(state.replay, 32, LENGTH)
+    forgotten = replace(windows, steps=replace(windows.steps, notes=0 * windows.steps.notes))
+    assert not np.allclose(*(gradient(sac, state.learned.networks, own) for own in (windows, forgotten)), atol=1e-4)
+
+
 @jax.jit
 def gradient(sac, networks, windows):
     return ravel_pytree(jax.grad(sac.loss, has_aux=True)(networks, networks.critics, windows, KEY)[0])[0]

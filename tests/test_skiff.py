@@ -1,5 +1,7 @@
 """The encirclement paper's hull and disturbance, against known answers."""
 
+from dataclasses import replace
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -77,6 +79,13 @@ def test_unpowered_energy_never_rises(u, v, r):
 
     start = motion(0, u, v, r)
     assert energy(sail(SKIFF, start, 0.0, 0.0, 0.2, 4)) <= energy(start) + 1e-6
+
+
+def test_coriolis_forces_do_no_work():
+    frictionless = replace(SKIFF, damping_u=0.0, damping_v=0.0, damping_r=0.0)
+    rate = frictionless.rates(motion(0.3, 2.0, -0.7, 0.4), Forces(ZERO, ZERO, ZERO), Vec(ZERO, ZERO))
+    powers = np.array([19 * 2.0 * rate.u, 35.2 * -0.7 * rate.v, 4.2 * 0.4 * rate.r])
+    assert np.abs(powers).min() > 1 and powers.sum() == pytest.approx(0, abs=1e-4)
 
 
 def test_a_turn_in_a_current_is_the_still_turn_plus_drift():

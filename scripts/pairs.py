@@ -1,0 +1,70 @@
+"""Trace every built-in scenario with every controller and training method. Each pair works, or is refused.
+
+    python scripts/pairs.py [SCENARIO]...
+
+Nothing is compiled, so this finds shapes that do not fit and stages that are missing, and not poor results.
+"""
+
+import sys
+from pathlib import Path
+
+import jax
+import numpy as np
+
+from seacordon.control.weights import SHIPPED
+from seacordon.episodes.scene import advance, begin, first_memory, look
+from seacordon.errors import InputError
+from seacordon.learning.methods import METHODS
+from seacordon.learning.trainer import Trainer
+from seacordon.scenario.controllers import BUILTIN, assemble
+from seacordon.scenario.load import builtin_names, load
+from seacordon.scenario.task import as_arrays
+from seacordon.studies.switches import structure_of
+from seacordon.studies.train import Request
+from seacordon.world.noise import Stream
+
+CONTROLLERS = [*BUILTIN, *sorted(path.stem for path in SHIPPED.glob("*.safetensors") if "." not in path.stem)]
+_begin, _look, _advance = map(jax.jit, (begin, look, advance))  # so that each is traced once for all controllers
+_traced = set()
+
+
+def trace_step(task, controller):
+    def step(task, controller, stream):
+        scene = _begin(task, stream)
+        memory = first_memory(task, controller, scene)
+        remembered, inputs, _ = controller.act(memory, _look(task, scene))
+        assert inputs.thrust.shape == inputs.moment.shape == scene.world.boats.u.shape
+        assert structure_of((remembered, _advance(task, scene, inputs)[0])) == structure_of((memory, scene))
+
+    jax.eval_shape(step, *as_arrays((task, controller)), Stream(*np.zeros((2, 4), np.uint32)))
+
+
+def trace_controller(scenario, controller):
+    trace_step(*assemble(load(scenario).settings, controller))
+
+
+def trace_method(scenario, method):
+    """A turn of each course, and the policy that comes of it at work in the scenario."""
+    job = Request.checked(scenario, method, None, None, False).job(Path("no such folder"), 0)[0]
+    policies = []
+    for compiled in Trainer(job).courses:
+        course, state = compiled.course, jax.eval_shape(compiled.start)
+        if (structure := (method, course.name, str(structure_of(course.arena)))) not in _traced:
+            assert structure_of(jax.eval_shape(compiled.turn, state)[0]) == structure_of(state)
+            _traced.add(structure)
+        shapes = jax.eval_shape(jax.vmap(course.learner.policy), state.learner)
+        policies.append(jax.tree.map(lambda array: np.zeros(array.shape[1:], array.dtype), shapes))
+    trace_step(*job.method.trial(job.scenario, job.settings, job.method.policy(policies)))
+
+
+if __name__ == "__main__":
+    pairs = [*((trace_controller, name) for name in CONTROLLERS), *((trace_method, name) for name in METHODS)]
+    for scenario in sys.argv[1:] or builtin_names():
+        working = 0
+        for trace, name in pairs:
+            try:
+                trace(scenario, name)
+                working += 1
+            except InputError as error:
+                print(f"{scenario}: {trace.__name__.removeprefix('trace_')} {name} is refused: {error}")
+        print(f"{scenario}: {working} of {len(pairs)} work", flush=True)
