@@ -113,8 +113,7 @@ def evasion_arena(scenario: Scenario, against: str, env: EnvSettings) -> Evasion
     for term in env.weights.keys() - WEIGHTS.keys():
         raise unknown("term of the evader's reward", term, WEIGHTS)
     task, controller, seamanship = _opposed(scenario, against)
-    task = replace(task, layout=replace(task.layout, near_share=env.near_starts))
-    hold = max(round(env.hold_s / scenario.step_s), 1)
+    task, hold = env.eased(task), env.hold(scenario.step_s)
     return as_arrays(EvasionArena(task, {**WEIGHTS, **env.weights}, hold, controller, seamanship))
 
 

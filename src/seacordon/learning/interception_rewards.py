@@ -17,12 +17,12 @@ AVOIDANCE = 0.2  # R_acollision and r_size, in R_L
 DISTANCE_WEIGHT, AVOIDANCE_WEIGHT, DISTRIBUTION_WEIGHT = 0.55, 0.78, 0.62  # Tables 2 and 4
 
 
-def progress(before: Array, after: Array, longest_step: Array | float, most: float = 1.0) -> Array:
+def progress(before: Array, after: Array, longest_step: Array | float, cap: float = 1.0) -> Array:
     """In place of Eq 31-33: the fall in the distance to go, as a share of a step at cruise speed.
 
     Losses count beyond -1. If they did not, a boat would gain by dropping back and catching up again.
     """
-    return jnp.clip((before - after) / longest_step, -4.0, most)
+    return jnp.clip((before - after) / longest_step, -4.0, cap)
 
 
 def imbalance(formation: Formation) -> Array:
@@ -76,7 +76,7 @@ class ApproachReward(AbstractReward):
         waiting = WAITING * interception_radius(physics.goal)
         to_go = (jnp.abs(waypoint(picture).length() - waiting) for picture in (before, after))
         # A distant target's own approach counts too, so a cap of 1 would be reached at half thrust.
-        closed = progress(next(to_go), next(to_go), physics.hull.cruise_speed * physics.step_s, most=4.0)
+        closed = progress(next(to_go), next(to_go), physics.hull.cruise_speed * physics.step_s, cap=4.0)
         return {"distance": closed * after.target.known, **_common_terms(transition, after)}
 
 
@@ -104,7 +104,7 @@ class CordonReward(AbstractReward):
     def terms(self, transition: Transition) -> dict[str, Array]:
         physics, (earlier, picture) = transition.physics, _pictures(transition)
         before, after, radius = earlier.formation(), transition.events.formation, physics.goal.radius
-        chasing = transition.of_own_target(transition.before.world.at_large(physics))
+        chasing = transition.chasing()
         longest_step = physics.hull.cruise_speed * physics.step_s
         gap_change = transition.team_mean(once(after.gap_error() - before.gap_error())) * after.size()
         return {

@@ -22,7 +22,7 @@ from seacordon.scenario.fields import Real, Share, Size, Table, validated
 from seacordon.scenario.load import Overrides, Source, load
 from seacordon.scenario.own import REWARD, own_parts
 from seacordon.scenario.schema import Control, Scenario
-from seacordon.scenario.task import as_arrays, build
+from seacordon.scenario.task import Task, as_arrays, build
 
 REWARDS: dict[str, type[AbstractReward]] = {
     "dense": DenseReward,
@@ -47,6 +47,13 @@ class EnvSettings(Table):
     near_limit_s: Size = 0.0  # when those are cut short; 0 for at the time limit
     stop_at_contact: bool = False
 
+    def hold(self, step_s: float) -> int:
+        """The control steps that an action lasts."""
+        return max(round(self.hold_s / step_s), 1)
+
+    def eased(self, task: Task) -> Task:
+        return replace(task, layout=replace(task.layout, near_share=self.near_starts))
+
 
 def arena_of(scenario: Scenario, settings: EnvSettings, reward: AbstractReward | None = None) -> Arena:
     """The helm has the stages that `scenario.control` names, and no others."""
@@ -60,9 +67,7 @@ def arena_of(scenario: Scenario, settings: EnvSettings, reward: AbstractReward |
     features = settings.features or USUAL_FEATURES[settings.actions]
     if features not in FEATURES:
         raise unknown("set of features", features, FEATURES)
-    task = build(scenario)
-    task = replace(task, layout=replace(task.layout, near_share=settings.near_starts))
-    hold = max(round(settings.hold_s / scenario.step_s), 1)
+    task, hold = settings.eased(build(scenario)), settings.hold(scenario.step_s)
     weights: dict[str, Any] = {**reward.default_weights, **settings.weights}
     arena = Arena(task, weights, hold, helm_of(scenario), reward, settings.actions, features)
     near_steps = settings.near_limit_s / scenario.step_s or None

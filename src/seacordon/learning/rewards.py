@@ -31,6 +31,10 @@ class Transition(eqx.Module):
         target = self.before.teams.target
         return jnp.where(target >= 0, rows(values, target), jnp.zeros((), values.dtype))
 
+    def chasing(self) -> Array:
+        """The boats whose target was at large as the step began."""
+        return self.of_own_target(self.before.world.at_large(self.physics))
+
     def team_mean(self, values: Array) -> Array:
         teams = self.before.teams
         return (values + total(jnp.where(teams.mates(), teams.members.pick(values), 0.0))) / (1 + count(teams.mates()))
@@ -65,7 +69,7 @@ class DenseReward(AbstractReward):
     def terms(self, transition: Transition) -> dict[str, Array]:
         physics, events = transition.physics, transition.events
         formation, goal, seconds = events.formation, physics.goal, physics.step_s
-        chasing = transition.of_own_target(transition.before.world.at_large(physics))
+        chasing = transition.chasing()
         assigned = transition.before.teams.target >= 0
         before = formation_of(transition.before.world, transition.before.teams).range
         closed = jnp.maximum(before, 1.5 * goal.radius) - jnp.maximum(formation.range, 1.5 * goal.radius)

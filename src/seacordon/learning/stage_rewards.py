@@ -92,16 +92,12 @@ def caution_terms(transition: Transition) -> dict[str, Array]:
     }
 
 
-def _chasing(transition: Transition) -> Array:
-    return transition.of_own_target(transition.before.world.at_large(transition.physics))
-
-
 def _amended(transition: Transition, own_terms: dict[str, Array]) -> dict[str, Array]:
     """A reward's own terms, which stop once the target is ringed, with the common ones.
 
     The time cost takes away what the best step pays. Otherwise a team would earn more by never closing its ring.
     """
-    goal, distance, chasing = transition.physics.goal, transition.events.formation.range, _chasing(transition)
+    goal, distance, chasing = transition.physics.goal, transition.events.formation.range, transition.chasing()
     assigned = transition.before.teams.target >= 0
     terms = {
         **{name: term * chasing for name, term in own_terms.items()},
@@ -159,4 +155,4 @@ class PrintedStageReward(AbstractReward):
     def terms(self, transition: Transition) -> dict[str, Array]:
         stages = stage_terms(transition, spacing_share=10.0)
         del stages["past_search"]
-        return {name: term * _chasing(transition) for name, term in stages.items()} | caution_terms(transition)
+        return {name: term * transition.chasing() for name, term in stages.items()} | caution_terms(transition)
