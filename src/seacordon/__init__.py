@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from seacordon.errors import InputError
 
 if TYPE_CHECKING:
-    from seacordon import adapters
+    from seacordon import adapters, formats
     from seacordon.control.views import BoatPicture, BoatSetup, BoatStep, FleetView, TargetView
     from seacordon.episodes.log import load_log
     from seacordon.learning.making import make
@@ -32,6 +32,7 @@ __all__ = [
     "evaluate",
     "export",
     "fit_hull",
+    "formats",
     "load_log",
     "make",
     "page",
@@ -63,8 +64,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "adapters":
-        return importlib.import_module("seacordon.adapters")
+    if name in ("adapters", "formats"):
+        return importlib.import_module(f"seacordon.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'seacordon' has no attribute {name!r}")
     return getattr(importlib.import_module(f"seacordon.{_HOMES[name]}"), name)
