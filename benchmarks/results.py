@@ -9,7 +9,7 @@ CLASSICAL = ["limit-cycle", "learned", "slots"]  # the others are compared with 
 NEW_HULL = "boats.hull={length_m=3.5,mass_kg=180,top_speed_m_s=3.6,turn_rate_deg_s=18}"
 FAULTS = "boats.count=7 boats.lost=1 links.loss=0.3 sensors.position_noise_m=4 goal.hold_s=10"
 CASES = [
-    ("encircle-6v2", ["slots", "learned"], 1000),
+    ("encircle-6v2", ["slots", "learned", "limit-cycle-bounded", "two-stage"], 1000),
     ("encircle-6v2 goal.hold_s=10", ["learned"], 1000),
     ("guard-6v2", CLASSICAL, 1000),
     ("guard-6v2-5km", CLASSICAL[:2], 1000),

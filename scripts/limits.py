@@ -45,8 +45,15 @@ SWEEPS = [
         "Gap-seeking target's speed, m/s",
         "encircle-6v2",
         "targets.speed_m_s",
-        [1.0, 1.5, 1.8, 2.0, 2.1, 2.2, 2.3, 2.4, 2.5, 2.6, 2.7, 2.8, 2.9],
+        [1.0, 1.5, 2.0, 2.2, 2.4, 2.5, 2.6, 2.7, 2.75, 2.8, 2.85, 2.9],
         PATROL | {"targets.behaviour": "gap"},
+    ),
+    Sweep(
+        "The same against skiffs, m/s",
+        "encircle-6v2",
+        "targets.speed_m_s",
+        [1.0, 1.5, 2.0, 2.2, 2.3, 2.4, 2.5, 2.6, 2.7, 2.9],
+        {"targets.behaviour": "gap"},
     ),
     Sweep("Link loss", "guard-6v2", "links.loss", [0.0, 0.3, 0.6, 0.8, 0.9, 0.95, 0.99], HELD),
     Sweep("Position noise, m", "guard-6v2", "sensors.position_noise_m", [0.0, 2.0, 4.0, 8.0, 12.0, 16.0, 24.0], HELD),
@@ -98,7 +105,7 @@ def main():
     parser.add_argument("--episodes", type=int, default=256)
     episodes = parser.parse_args().episodes
     figure = Figure(figsize=(11, 6), layout="constrained")
-    *panels, spare = figure.subplots(2, 3, sharey=True).ravel()
+    panels = figure.subplots(2, 3, sharey=True).ravel()
     fleets = [str(SWEEPS[-1].episodes(value, episodes)) for value in SWEEPS[-1].values]
     parts = [
         "# Where each controller fails",
@@ -112,8 +119,7 @@ def main():
         draw(axes, sweep, curves)
         parts.append(section(sweep, cycle, curves))
         print(parts[-1], flush=True)
-    spare.axis("off")
-    spare.legend(*panels[0].get_legend_handles_labels(), loc="center", frameon=False, title="Success")
+    panels[-1].legend(loc="center", frameon=False, title="Success")
     figure.savefig(DOCS / "images/limits.svg", metadata={"Date": None, "Creator": None})
     (DOCS / "limits.md").write_text("\n\n".join(parts) + "\n", encoding="utf-8")
 

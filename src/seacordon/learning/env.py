@@ -197,6 +197,8 @@ class Env(eqx.Module):
     shards: int = eqx.field(static=True)
     parts: tuple[Part, ...] = eqx.field(static=True, default=())  # the user's own code in the arena
 
+    __getattribute__ = object.__getattribute__  # Equinox's would walk every array to bind a method, at each call
+
     def reset(self, seed: int | Array = 0) -> tuple[EnvState, Array]:
         """The state, and observations `(worlds, boats, features)`. World w is the same for any number of worlds."""
         return _reset(self, seed if isinstance(seed, Array) else np.uint32(checked_seed(seed)))

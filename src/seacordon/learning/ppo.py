@@ -14,7 +14,7 @@ from pydantic import Field
 
 from seacordon.control.networks import Perceptron
 from seacordon.control.policy import FeedForwardPolicy
-from seacordon.learning.learner import AbstractLearner, Rollout, masked_mean
+from seacordon.learning.learner import AbstractLearner, Rollout, masked_mean, value_scale
 from seacordon.runtime import mean_over_shards
 from seacordon.scenario.fields import Share, Table
 
@@ -117,10 +117,7 @@ class Ppo(AbstractLearner):
 
     def value(self, networks: Networks, view: Array) -> Array:
         """The network's output is scaled to the horizon, so that it stays near 1."""
-        return networks.critic(view)[..., 0] * self._value_scale()
-
-    def _value_scale(self) -> float:
-        return 1 / math.sqrt(max(1 - self.settings.discount, 1e-3))
+        return networks.critic(view)[..., 0] * value_scale(self.settings.discount)
 
     def samples(self, state: PpoState, rollout: Rollout) -> Samples:
         step, s = rollout.step, self.settings
@@ -144,7 +141,7 @@ class Ppo(AbstractLearner):
         gain = centred / jnp.sqrt(masked_mean(centred**2, active) + 1e-8)
         policy = -masked_mean(jnp.minimum(ratio * gain, jnp.clip(ratio, 1 - s.clip, 1 + s.clip) * gain), active)
         critic = masked_mean(
-            ((self.value(networks, batch.view) - batch.value_target) / self._value_scale()) ** 2, active
+            ((self.value(networks, batch.view) - batch.value_target) / value_scale(self.settings.discount)) ** 2, active
         )
         overshoot = masked_mean(
             (jnp.maximum(jnp.abs(mean) - 1.1, 0.0) ** 2).sum(-1), active
