@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -108,6 +109,18 @@ def test_the_page_has_the_map_the_approaches_the_stations_and_the_assumptions(pl
     through = [sum(s["through"]["value"] * s["intruders"] for s in case["sectors"]) for case in (answer, fewer)]
     assert through[0] < through[1]
     assert sum(station["boats"] for station in planned["stations"]["best"]) == 6
+
+
+def test_the_json_keeps_every_key_of_the_stored_documents(planned):
+    def keys(value):
+        if isinstance(value, list):
+            return set().union(*map(keys, value))
+        pairs = value.items() if isinstance(value, dict) else ()
+        return {(key, *inner) for key, own in pairs for inner in {(), *keys(own)}}
+
+    stored, evaluation = Path(__file__).parent / "stored/format-1", seacordon.evaluate("guard-6v2", ["slots"] * 2, 8)
+    for name, result in (("plan/plan.json", planned), ("evaluation.json", evaluation)):
+        assert not keys(json.loads((stored / name).read_text())) - keys(json.loads(result.to_json()))
 
 
 def test_an_interrupted_plan_plays_only_what_is_missing(planned, folder, tmp_path, monkeypatch):

@@ -104,9 +104,14 @@ def test_asking_for_fewer_steps_than_were_done_leaves_the_record_true(trained, t
         assert (tmp_path / name).read_bytes() == (trained.folder / name).read_bytes()
 
 
-def test_a_run_that_fails_before_it_saves_leaves_the_folder_free(tmp_path):
+def test_a_run_that_fails_before_it_saves_leaves_the_folder_free(tmp_path, monkeypatch):
+    def diverge(trainer, report):
+        assert (tmp_path / "settings.json").exists()
+        raise DivergedError
+
+    monkeypatch.setattr("seacordon.learning.trainer.Trainer.run", diverge)
     with pytest.raises(DivergedError):
-        seacordon.train("encircle-6v2", out=tmp_path, overrides={"train.env.weights.range": 3e38})
+        seacordon.train("encircle-6v2", out=tmp_path)
     assert not any(tmp_path.iterdir())
 
 
