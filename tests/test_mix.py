@@ -42,11 +42,14 @@ def test_training_goes_on_from_the_starting_policy(mixed):
     assert 0 < max(np.abs(first[name] - last[name]).max() for name in first) < 1e-3
 
 
-def test_a_mix_resumes_exactly(mixed):
+def test_a_mix_resumes_exactly_unless_it_was_edited(mixed):
     train(mixed.folder.parent, "halves", 2)
     halves = train(mixed.folder.parent, "halves", 5, resume=True)
     first, second = (safetensors.numpy.load_file(run.folder / "checkpoint.safetensors") for run in (mixed, halves))
     assert all(np.array_equal(first[name], second[name]) for name in first)
+    (mixed.folder.parent / "mix.toml").write_text(MIX.replace("time_limit_s = 4", "time_limit_s = 5"))
+    with pytest.raises(seacordon.InputError, match="mix_checksum"):
+        train(mixed.folder.parent, "halves", 6, resume=True)
 
 
 @pytest.mark.parametrize(

@@ -22,8 +22,8 @@ def columns(picture: Picture, sight: Vec) -> list[Array | Vec]:
         *_team(picture, formation, sight),
         *_next_encounter(picture, sight),
         *_in_the_way(picture),
-        4 * setup.step_s * setup.hull.cruise_speed / setup.goal.radius,
-        6 * setup.radius / setup.goal.radius,
+        jnp.asarray(4 * setup.step_s * setup.hull.cruise_speed / setup.goal.radius),
+        jnp.asarray(6 * setup.radius / setup.goal.radius),
         2 * picture.target.radius * picture.target.known / setup.goal.radius,
         jnp.tanh(picture.target.age * picture.target.known / 4),
     ]

@@ -11,7 +11,8 @@ from pydantic import Field
 from seacordon.control.heading import CHOICES, LearnedCrab
 from seacordon.control.networks import Perceptron
 from seacordon.learning.learner import masked_mean, value_scale
-from seacordon.learning.off_policy import AbstractOffPolicy, OffPolicySettings, OffPolicyState, Widths
+from seacordon.learning.off_policy import AbstractOffPolicy, OffPolicySettings, OffPolicyState
+from seacordon.learning.ppo import Widths
 from seacordon.learning.replay import Windows
 from seacordon.scenario.fields import Share
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import Field
 
@@ -19,7 +19,7 @@ from seacordon.learning.env import AbstractArena, Arena
 from seacordon.learning.evasion import evasion_arena, evasion_trial
 from seacordon.learning.learner import AbstractLearner
 from seacordon.learning.making import EnvSettings, arena_of
-from seacordon.learning.mix import scenarios_in
+from seacordon.learning.mix import checksum, scenarios_in
 from seacordon.learning.ppo import Ppo, PpoSettings
 from seacordon.learning.sac import Sac, SacSettings
 from seacordon.scenario.controllers import assemble, with_stages
@@ -39,11 +39,43 @@ class TrainSettings(Table):
     validation_episodes: Annotated[int, Field(ge=1, le=100_000)] = 128
     env: EnvSettings = Field(default_factory=EnvSettings)
 
+    def completed(self, scenario: Scenario) -> Self:
+        """With whatever follows from the files that they name."""
+        return self
+
+    def recorded(self) -> dict[str, Any]:
+        """What must not change on resuming."""
+        return self.model_dump(mode="json")
+
 
 class PpoTraining(TrainSettings):
     mix: str | None = None  # more scenarios to train on, with `worlds` worlds for each
     start: str | None = None  # a trained policy to go on from
     ppo: PpoSettings = Field(default_factory=PpoSettings)
+
+    def starting_policy(self, scenario: Scenario) -> FeedForwardPolicy:
+        policy = assemble(scenario, self.start or "")[1].guidance
+        if not isinstance(policy, FeedForwardPolicy):
+            raise InputError(f"train.start = {self.start} is not a policy that PPO trained")
+        return policy
+
+    def completed(self, scenario: Scenario) -> Self:
+        if not self.start:
+            return self
+        design = self.starting_policy(scenario).design()
+        widths = self.ppo.widths if "widths" in self.ppo.model_fields_set else None
+        for key, value in {
+            "env.features": self.env.features,
+            "env.actions": self.env.actions,
+            "ppo.widths": widths,
+        }.items():
+            if value not in (None, own := design[key.partition(".")[2]]):
+                raise InputError(f"train.{key} is {value}, but train.start = {self.start} has {own}")
+        env = self.env.model_copy(update={"features": design["features"]})
+        return self.model_copy(update={"env": env, "ppo": self.ppo.model_copy(update={"widths": design["widths"]})})
+
+    def recorded(self) -> dict[str, Any]:
+        return super().recorded() | ({"mix_checksum": checksum(self.mix)} if self.mix else {})
 
 
 class MasacTraining(TrainSettings):
@@ -91,26 +123,11 @@ class Method:
 
 
 def _ppo(scenario: Scenario, settings: PpoTraining) -> list[Course]:
-    start = _starting_policy(scenario, settings) if settings.start else None
-    env = settings.env.model_copy(update={"features": start.features}) if start else settings.env
-    first, mix = arena_of(scenario, env), scenarios_in(settings.mix) if settings.mix else []
-    others = tuple(arena_of(with_stages(other, scenario.control), env, first.reward) for other in mix)
-    learner = Ppo(settings.ppo, first.features, first.actions, start.network if start else None)
-    return [
-        Course("", first, learner, settings.worlds, settings.rollout, sum(a.hold for a in (first, *others)), others)
-    ]
-
-
-def _starting_policy(scenario: Scenario, settings: PpoTraining) -> FeedForwardPolicy:
-    policy = assemble(scenario, settings.start or "")[1].guidance
-    if not isinstance(policy, FeedForwardPolicy):
-        raise InputError(f"train.start = {settings.start} is not a policy that PPO trained")
-    widths = settings.ppo.widths if "widths" in settings.ppo.model_fields_set else None
-    asked = {"env.features": settings.env.features, "env.actions": settings.env.actions, "ppo.widths": widths}
-    for key, value in asked.items():
-        if value not in (None, own := policy.design()[key.partition(".")[2]]):
-            raise InputError(f"train.{key} is {value}, but train.start = {settings.start} has {own}")
-    return policy
+    first, mix = arena_of(scenario, settings.env), scenarios_in(settings.mix) if settings.mix else []
+    others = tuple(arena_of(with_stages(other, scenario.control), settings.env, first.reward) for other in mix)
+    actor = settings.starting_policy(scenario).network if settings.start else None
+    learner, steps = Ppo(settings.ppo, first.features, first.actions, actor), sum(a.hold for a in (first, *others))
+    return [Course("", first, learner, settings.worlds, settings.rollout, steps, others)]
 
 
 def _evader(scenario: Scenario, settings: EvaderTraining) -> list[Course]:
@@ -173,7 +190,6 @@ METHODS = {
         steps=1_000_000,
         stages=Control(safety=True, compensator="crab"),
         courses=_ppo,
-        presets={"gpu": {"worlds": 1024, "log_every": 250_000}},
     ),
     "evader": Method(
         settings=EvaderTraining,

@@ -1,5 +1,6 @@
 """Mix files: the scenarios that one policy is trained on at once."""
 
+import zlib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -48,3 +49,11 @@ def scenarios_in(mix: str) -> list[Scenario]:
             base = load(source, family.set)
             scenarios += [load(base, variant).settings for variant in family.variants]
     return scenarios
+
+
+def checksum(mix: str) -> int:
+    """Of the mix's settings. Paths are left out, since a run may move to another machine."""
+    paths: Any = {"targets": {"policy"}, "place": True, "description": True}
+    return zlib.crc32(
+        "".join(s.model_dump_json(exclude_defaults=True, exclude=paths) for s in scenarios_in(mix)).encode()
+    )

@@ -23,6 +23,7 @@ from seacordon.learning.ppo import Ppo, PpoState, Samples
 from seacordon.runtime import per_shard, placed
 
 _LANE_BITS = 22  # each scenario numbers its worlds apart from the others'
+MOST_AT_ONCE = 4  # compiling a stack takes about 1 GB
 _BY_SCENARIO = ("episodes", "success", "time_s")
 
 
@@ -126,14 +127,15 @@ class CompiledMix:
     def start(self) -> MixState:
         lanes = np.arange(self.course.worlds, dtype=np.int32).reshape(self.shards, -1)
         sources = self._side_by_side(lambda stack: self._first_source((stack, self._seed), lanes), self._stacks)
-        return MixState(*self._first_learner(self._seed, sources[0]), sources)
+        learned, key = self._first_learner(self._seed, sources[0])
+        return MixState(learned, key, sources)
 
     def turn(self, state: MixState) -> tuple[MixState, Sums]:
         """One rollout in every arena, and the updates. `state` is used up."""
         gathered = self._side_by_side(
             lambda stack, source: self._gather(stack, state.learner, source), self._stacks, state.sources
         )
-        sources, samples, parts = map(list, zip(*gathered, strict=True))
+        sources, samples, parts = ([each[place] for each in gathered] for place in range(3))
         learned, key, losses = self._learn(None, state.learner, state.key, samples)
         sums: Any = jax.tree.map(lambda *each: np.concatenate(each, axis=1), *jax.device_get(parts))
         own = {
@@ -148,5 +150,5 @@ class CompiledMix:
 
     def _side_by_side(self, function: Any, *inputs: Any) -> list[Any]:
         # Programs that span devices must be launched in one order on all of them.
-        with ThreadPoolExecutor(os.cpu_count() if self.shards == 1 else 1) as pool:
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_AT_ONCE) if self.shards == 1 else 1) as pool:
             return list(pool.map(function, *inputs))

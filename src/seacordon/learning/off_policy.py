@@ -11,12 +11,10 @@ from jax import Array
 from pydantic import Field
 
 from seacordon.learning.learner import AbstractLearner, Rollout
-from seacordon.learning.ppo import Rate
+from seacordon.learning.ppo import Rate, Widths
 from seacordon.learning.replay import Replay, Windows
 from seacordon.runtime import mean_over_shards
 from seacordon.scenario.fields import Share, Table
-
-Widths = Annotated[list[Annotated[int, Field(ge=1, le=1024)]], Field(min_length=1, max_length=8)]
 
 
 class OffPolicySettings(Table):

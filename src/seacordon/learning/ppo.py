@@ -21,7 +21,7 @@ from seacordon.scenario.fields import Share, Table
 LOG_STD_RANGE = (-3.5, 0.5)
 PIECE_ROWS = 1024
 Rate = Annotated[float, Field(gt=0, le=1)]
-Widths = Annotated[list[Annotated[int, Field(ge=1, le=1024)]], Field(max_length=8)]
+Widths = Annotated[list[Annotated[int, Field(ge=1, le=1024)]], Field(min_length=1, max_length=8)]
 
 
 class PpoSettings(Table):

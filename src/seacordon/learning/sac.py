@@ -16,8 +16,7 @@ from pydantic import Field
 from seacordon.control.features import FEATURES
 from seacordon.control.recurrent import Actor, Dense, Head, Lstm, RecurrentPolicy, act_as_fleet, copies_of, only_copy
 from seacordon.learning.learner import AbstractLearner, Rollout, masked_mean, value_scale
-from seacordon.learning.off_policy import Widths
-from seacordon.learning.ppo import Rate
+from seacordon.learning.ppo import Rate, Widths
 from seacordon.learning.replay import Replay, Windows
 from seacordon.runtime import mean_over_shards
 from seacordon.scenario.fields import Share, Table

@@ -14,6 +14,7 @@ from seacordon.sensing.senses import AbstractSenses, ExactSenses
 from seacordon.sensing.sensors import Sensors
 from seacordon.sensing.tracker import PROCESS_NOISE
 from seacordon.world.geometry import FAR
+from seacordon.world.neighbours import ALL_KEPT
 
 EVADER_AGILITY = 5.0  # for a target that steers all the time
 SWEEP_OVERLAP = 0.8  # search tracks lie this share of the sensors' swath apart
@@ -43,7 +44,7 @@ def senses_of(s: Scenario, largest_team: int) -> AbstractSenses:
         sight_m=sensors.range_m or (sensors.lookout_m if links.centre else FAR),
         centre=links.centre,
         depth=links.delay_steps(s.step_s) + 1,
-        largest_team=None if s.boats.count + s.targets.count <= sensing_schema.ALL_KEPT else largest_team,
+        largest_team=None if s.boats.count + s.targets.count <= ALL_KEPT else largest_team,
     )
 
 

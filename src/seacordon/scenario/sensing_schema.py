@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from seacordon.scenario.fields import Only, Positive, Share, Size, Span, Speed, Table
+from seacordon.world.neighbours import ALL_KEPT
 
 if TYPE_CHECKING:
     from seacordon.scenario.schema import Scenario
 
 MOST_DELAY_STEPS = 60
-ALL_KEPT = 24  # up to this many vessels, every boat keeps news of every one
 MOST_BOATS_WITHOUT_CENTRE = 16
 
 

@@ -88,6 +88,8 @@ def aboard_of(scenario: Scenario, choice: Choice, boat: int, mates: int | None, 
         check_count(name, 1 if rows is None else rows, 1, MOST_ROWS)
     if searches(scenario):
         raise InputError("the search pattern belongs to the fleet and cannot be exported: set control.search=false")
+    if scenario.place is not None and scenario.place.chart:
+        raise InputError("the way round land cannot be exported: use a scenario in open water, with the same hull")
     task, controller = as_arrays(assemble(scenario, choice))
     picture, guidance = picture_shapes(task), controller.guidance
     if isinstance(guidance.suited(picture) if isinstance(guidance, OwnGuidance) else guidance, AbstractHosted):

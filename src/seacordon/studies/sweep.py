@@ -17,12 +17,11 @@ from seacordon.episodes.verdict import OUTCOMES, RESULT, results
 from seacordon.scenario.controllers import Choice, assemble
 from seacordon.scenario.load import Loaded
 from seacordon.scenario.sensing import searches
-from seacordon.scenario.sensing_schema import ALL_KEPT
 from seacordon.scenario.task import Task
 from seacordon.studies.kept import Kept, fingerprint, users_code
 from seacordon.studies.workers import Workers
 from seacordon.world.geometry import Vec
-from seacordon.world.neighbours import SMALL_FLEET
+from seacordon.world.neighbours import ALL_KEPT, SMALL_FLEET
 from seacordon.world.noise import Padding
 
 

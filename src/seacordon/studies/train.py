@@ -100,11 +100,12 @@ class Request:
         method, loaded, stored = METHODS[self.method], self.loaded, files.read_settings(folder)
         own = {key.removeprefix("train."): value for key, value in self.changes.items() if key.startswith("train.")}
         scenario, settings = with_stages(loaded.settings, method.stages), _settings(method, own, stored)
+        settings = settings.completed(scenario)
         steps = self.steps or (stored or {}).get("steps", method.steps)
         arguments = Loaded(loaded.name, {**loaded.overrides, **self.changes}, loaded.settings).arguments()
         command = f"seacordon train {arguments} --method {shlex.quote(self.method)} --steps {steps} --seed {seed}"
         record = {"command": command, "method": self.method, "seed": seed, "steps": steps, "versions": files.versions()}
-        record |= {"train": settings.model_dump(mode="json"), "scenario": scenario.resolved()}
+        record |= {"train": settings.recorded(), "scenario": scenario.resolved()}
         if stored is not None:
             chosen = {"train": settings.model_dump(exclude_defaults=True)}
             chosen["scenario"] = scenario.model_dump(exclude_defaults=True)

@@ -14,6 +14,7 @@ from seacordon.world.geometry import FAR, Vec, least, most, once, total
 
 T = TypeVar("T")
 SMALL_FLEET = 16  # up to here, looking at everyone is cheaper than looking anyone up
+ALL_KEPT = 24  # up to this many bodies, every boat watches every one
 NEAREST = 10
 TILE, TILES_SEARCHED = 16, 5
 
@@ -60,7 +61,7 @@ class Neighbours(eqx.Module):
 def nearest(points: Vec, centres: Vec, radius: Array, present: Array, k: int = NEAREST) -> Neighbours:
     """The `k` discs whose edges are nearest to each point, or all of them if they are few."""
     size = len(centres.x)
-    if size <= max(k, SMALL_FLEET + 8):
+    if size <= max(k, ALL_KEPT):
         return Neighbours(None, size)
     discs = centres, jnp.where(present, radius, -FAR)
     candidates = Neighbours(None, size) if size <= TILE * (TILES_SEARCHED + 2) else _in_nearest_tiles(points, *discs)
