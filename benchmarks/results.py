@@ -5,24 +5,24 @@ import sys
 import seacordon
 
 SEED = 2027
-CLASSICAL = ["limit-cycle", "learned", "slots"]  # the others are compared with the first
+CYCLES = ["limit-cycle", "learned", "limit-cycle-bounded"]  # the others are compared with the first
 NEW_HULL = "boats.hull={length_m=3.5,mass_kg=180,top_speed_m_s=3.6,turn_rate_deg_s=18}"
 FAULTS = "boats.count=7 boats.lost=1 links.loss=0.3 sensors.position_noise_m=4 goal.hold_s=10"
 CASES = [
     ("encircle-6v2", ["slots", "learned", "limit-cycle-bounded", "two-stage"], 1000),
     ("encircle-6v2 goal.hold_s=10", ["learned"], 1000),
-    ("guard-6v2", CLASSICAL, 1000),
-    ("guard-6v2-5km", CLASSICAL[:2], 1000),
+    ("guard-6v2", [*CYCLES, "slots"], 1000),
+    ("guard-6v2-5km", CYCLES, 1000),
     ("guard-6v2-rib", ["learned"], 1000),
     (f"guard-6v2 {NEW_HULL}", ["learned"], 1000),
     ("guard-6v2 boats.hull=otter", ["learned"], 1000),
     (f"guard-6v2 {FAULTS}", ["learned"], 1000),
     ("encircle-80v20", ["learned"], 200),
-    ("guard-5v1", CLASSICAL[:2], 1000),
-    ("guard-9v3", CLASSICAL[:2], 1000),
-    ("guard-6v2 targets.behaviour=escape-along", CLASSICAL[:2], 1000),
-    ("guard-6v2 targets.behaviour=escape-random", CLASSICAL[:2], 1000),
-    ("guard-waves", CLASSICAL[:2], 1000),
+    ("guard-5v1", CYCLES, 1000),
+    ("guard-9v3", CYCLES, 1000),
+    ("guard-6v2 targets.behaviour=escape-along", CYCLES, 1000),
+    ("guard-6v2 targets.behaviour=escape-random", CYCLES, 1000),
+    ("guard-waves", CYCLES, 1000),
 ]
 
 
