@@ -177,7 +177,7 @@ def cluster(tmp_path_factory):
             process.wait()
 
 
-def test_a_scheduler_gives_the_local_answer_though_a_worker_is_killed(planned, cluster, monkeypatch):
+def test_a_scheduler_gives_the_local_answer_though_a_worker_is_killed(planned, cluster, monkeypatch, tmp_path):
     client, workers = cluster
     kept = []
 
@@ -188,8 +188,8 @@ def test_a_scheduler_gives_the_local_answer_though_a_worker_is_killed(planned, c
         kept.append(fingerprint)
 
     monkeypatch.setattr(Kept, "put", kill_after_the_first_result)
-    remote = seacordon.plan("guard-6v2", **QUESTION, scheduler=client.scheduler.address)
-    assert workers[0].wait() != 0
+    remote = seacordon.plan("guard-6v2", **QUESTION, scheduler=client.scheduler.address, out=tmp_path)
+    assert workers[0].wait(timeout=30) != 0
     assert remote.summary == {key: planned[key] for key in remote.summary}
 
 

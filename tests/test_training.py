@@ -139,13 +139,18 @@ def test_a_policy_acts_in_a_fleet_of_another_size(trained):
     assert np.isfinite(episode.log["boat_input"]).all() and episode.log["boat_input"].shape[2] == 4
 
 
+def unchecked(data):
+    """Without the header's checksum, which would refuse any edit first."""
+    return data.replace(b"header_crc", b"header_old")
+
+
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
         (lambda data: data[: len(data) // 2], "is damaged"),
         (lambda data: data.replace(b'format\\": 1', b'format\\": 9'), "from a newer seacordon"),
-        (lambda data: data.replace(b"sight-1", b"sight-9"), "does not know"),
-        (lambda data: data.replace(b"[64, 64]", b"[64, 32]"), "does not match"),
+        (lambda data: unchecked(data).replace(b"sight-1", b"sight-9"), "does not know"),
+        (lambda data: unchecked(data).replace(b"[64, 64]", b"[64, 32]"), "does not match its own"),
         (lambda data: safetensors.numpy.save({"w": np.zeros(2)}), "not written by seacordon"),
     ],
 )
