@@ -76,9 +76,8 @@ def _next_encounter(picture: Picture, sight: Vec) -> list[Array | Vec]:
     """The hazard that will come nearest if nothing turns: how near, where it is now, and the side it will pass on."""
     hazards, setup = picture.hazards, picture.setup
     radius, horizon = setup.goal.radius, FORESIGHT_RADII * setup.goal.radius / setup.hull.cruise_speed
-    offset, closing = picture.own.position - hazards.position, picture.velocity() - hazards.velocity
-    seconds = jnp.clip(-offset.dot(closing) / (closing.dot(closing) + 1e-6), 0.0, horizon)
-    miss = once(offset + closing * seconds)
+    seconds, miss = picture.closest_approach(horizon)
+    offset, miss = picture.own.position - hazards.position, once(miss)
     water = miss.length() - hazards.radius - setup.radius
     danger = once(jnp.clip(1 - 2 * water / radius, 0.0, 1.2) * (1 - seconds / horizon))
     worst = share_of_least(-danger, hazards.known) * danger

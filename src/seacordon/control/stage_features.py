@@ -56,8 +56,7 @@ def _hazards(picture: Picture, frame: Vec) -> list[Array | Vec]:
     """The nearest hazard, all of them pooled, and the one that will come nearest in the next few seconds."""
     hazards, lookout = picture.hazards, LOOKOUT * interception_radius(picture.setup.goal)
     clearance, away = picture.clearances()
-    offset, closing = picture.own.position - hazards.position, picture.velocity() - hazards.velocity
-    soonest = offset + closing * jnp.clip(-offset.dot(closing) / (closing.dot(closing) + 1e-6), 0.0, FORESIGHT_S)
+    _, soonest = picture.closest_approach(FORESIGHT_S)
     coming = once(soonest.length() - hazards.radius - picture.setup.radius)
 
     def closeness(water: Array) -> Array:

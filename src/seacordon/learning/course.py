@@ -27,7 +27,7 @@ class CourseState(eqx.Module):
     earned: Array  # by the average boat of each world, so far in its episode
 
 
-def first_state(learner: AbstractLearner, common: tuple[AbstractArena, Array, Array], lanes: Array) -> CourseState:
+def _start(learner: AbstractLearner, common: tuple[AbstractArena, Array, Array], lanes: Array) -> CourseState:
     arena, seed, number = common
     env, observation = arena.reset(seed, lanes)
     shared_key, own_key = jax.random.split(jax.random.fold_in(jax.random.key(seed), number))
@@ -78,10 +78,9 @@ def _turn(learner: AbstractLearner, length: int, arena: AbstractArena, state: Co
 class CompiledCourse:
     def __init__(self, course: Course, number: int, seed: int, shards: int) -> None:
         self.course, self.shards = course, shards
-        self.steps_per_turn = course.worlds * course.rollout * course.steps_per_action
         self._arena = placed(course.arena, shards, split=False)
         lanes = np.arange(course.worlds, dtype=np.int32).reshape(shards, -1) + (number << 20)
-        start = jax.jit(per_shard(functools.partial(first_state, course.learner), shards))
+        start = jax.jit(per_shard(functools.partial(_start, course.learner), shards))
         self.start: Callable[[], CourseState] = functools.partial(
             start, (self._arena, np.uint32(seed), np.uint32(number)), lanes
         )

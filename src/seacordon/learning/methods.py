@@ -109,6 +109,9 @@ class Course:
     steps_per_action: int = 1
     mixed_with: tuple[Arena, ...] = ()
 
+    def steps_per_turn(self) -> int:
+        return self.worlds * self.rollout * self.steps_per_action
+
 
 @dataclass(frozen=True)
 class Method:

@@ -112,7 +112,6 @@ class CompiledMix:
     def __init__(self, course: Course, number: int, seed: int, shards: int) -> None:
         assert isinstance(course.learner, Ppo) and isinstance(course.arena, Arena)
         self.course, self.shards, self._seed = course, shards, np.uint32(seed)
-        self.steps_per_turn = course.worlds * course.rollout * course.steps_per_action
         stacks = Stack.all_of([course.arena, *course.mixed_with])
         self._numbers = np.concatenate([stack.numbers for stack in stacks])
         self._stacks = [placed(stack, shards, split=False) for stack in stacks]

@@ -91,7 +91,7 @@ class Trainer:
                 if not np.isfinite(values).all():
                     raise self._diverged(prefix + name)
                 self.window[prefix + name] += float(values.sum() if _is_count(name) else values.mean())
-            self.steps += course.steps_per_turn
+            self.steps += course.course.steps_per_turn()
         self.window["turns"] += 1
 
     def _diverged(self, what: str) -> DivergedError:

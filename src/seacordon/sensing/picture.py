@@ -74,6 +74,12 @@ class Picture(eqx.Module):
         away = self.own.position - self.hazards.position
         return once((away.length() - self.hazards.radius - self.setup.radius, away.unit()))
 
+    def closest_approach(self, within_s: Number) -> tuple[Array, Vec]:
+        """When each hazard will be nearest if nothing turns [s], and this boat's offset from it then [m]."""
+        offset, closing = self.own.position - self.hazards.position, self.velocity() - self.hazards.velocity
+        seconds = jnp.clip(-offset.dot(closing) / (closing.dot(closing) + 1e-6), 0.0, within_s)
+        return seconds, offset + closing * seconds
+
 
 class Views(eqx.Module):
     """What each boat believes of every boat and target, `[vessel, boat, world]`."""
