@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -27,14 +28,18 @@ def cli(tmp_path):
     return run
 
 
-@pytest.fixture(scope="session")
-def referee():
-    """An outside check of an episode log, which shares no code with the project."""
-    script = Path(__file__).parents[2] / "shared" / "referee.py"
-    if not script.exists():
-        pytest.skip("the outside referee is not beside this checkout")
+@pytest.fixture
+def referee(tmp_path):
+    """An outside check of an episode log, which shares no code with the project.
 
-    def judge(task, path):
+    Call it last: where the script is absent, the test is skipped from that call on.
+    """
+    script, path = Path(__file__).parents[2] / "shared" / "referee.py", tmp_path / "refereed.npz"
+
+    def judge(task, log):
+        if not script.exists():
+            pytest.skip("the outside referee is not beside this checkout")
+        np.savez(path, **log)
         done = subprocess.run([sys.executable, script, task, path], capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
 

@@ -130,11 +130,11 @@ def test_a_lost_boat_is_inactive_and_unrewarded():
 
 
 def test_velocity_actions_under_scan():
-    env = seacordon.make("encircle-6v2", worlds=4, actions="velocity", hold_s=1.0)
+    env = seacordon.make("encircle-6v2", worlds=4, actions="velocity", hold_s=1.0, overrides={"disturbance": False})
     towards = jnp.broadcast_to(jnp.array([0.5, 0.0]), (4, 6, 2))
     steps = jax.jit(lambda: jax.lax.scan(lambda state, _: env.step(state, towards), env.reset(0)[0], length=20)[1])()
     assert steps.ending.time_s[-1] == pytest.approx(20)
-    assert steps.observation[10:, ..., 4].mean() * 2.5 == pytest.approx(5 * 0.5 * 0.75, rel=0.2)
+    assert steps.observation[10:, ..., 4].mean() * 2.5 == pytest.approx(5 * 0.5 * 0.75, rel=0.005)
 
 
 def test_bad_arguments():

@@ -17,20 +17,20 @@ def logged():
     return {name: seacordon.evaluate("encircle-6v2", name, 200, seed=11, log=True) for name in ("learned", "slots")}
 
 
-@pytest.mark.parametrize(("name", "least", "slowest"), [("learned", 0.99, 60), ("slots", 0.97, 60)])
-def test_shipped_controllers_ring_both_targets(logged, name, least, slowest):
+@pytest.mark.parametrize(("name", "least", "filtered"), [("learned", 0.99, 0.16), ("slots", 0.97, 0.23)])
+def test_shipped_controllers_ring_both_targets(logged, name, least, filtered):
+    """`slots` leaves all avoidance to the filter, which so changes 21% of its commands and 14% of the policy's."""
     found = logged[name].controllers[name]
     assert found["success"]["value"] >= least
-    assert found["time_s"]["low"] < found["time_s"]["value"] < found["time_s"]["high"] < slowest
-    assert 0 < found["filtered"]["value"] < 0.5
+    assert found["time_s"]["low"] < found["time_s"]["value"] < found["time_s"]["high"] < 60
+    assert 0 < found["filtered"]["value"] < filtered
     assert found["standoff_m"] is None
     assert logged[name].measures[name]["target_top_speed_m_s"].max() == pytest.approx(1.5, abs=1e-3)
 
 
 @pytest.mark.parametrize("name", ["learned", "slots"])
-def test_the_outside_referee_finds_no_fault(logged, referee, name, tmp_path):
-    save_log(tmp_path / "log.npz", logged[name].log)
-    referee("encircle", tmp_path / "log.npz")
+def test_the_outside_referee_finds_no_fault(logged, referee, name):
+    referee("encircle", logged[name].log)
 
 
 def test_controllers_meet_the_same_starts_and_noise(logged):

@@ -12,7 +12,6 @@ from staging import column, on_circle, points
 import seacordon
 from seacordon.control.assignment import threat
 from seacordon.control.threat import WorstThreatFirst, threat_level
-from seacordon.episodes.log import save_log
 from seacordon.scenario.controllers import assemble
 from seacordon.scenario.hulls import HULLS
 from seacordon.scenario.load import load
@@ -157,13 +156,12 @@ def test_a_limit_cycles_even_ring_is_stable_and_moves_with_the_target(start, nam
     assert np.abs(ring.range[:4] - 20).max() < 2 and ring.gap_error()[:4].max() < 0.03
 
 
-def test_the_limit_cycle_guards_the_asset_by_the_rules(referee, tmp_path):
+def test_the_limit_cycle_guards_the_asset_by_the_rules(referee):
     result = seacordon.evaluate("guard-6v2", "limit-cycle", 32, log=True)
     assert result.controllers["limit-cycle"]["success"]["value"] == 1
     error = result.log["prediction"][:, 20:80, :, :2] - result.log["target_position"][:, 22:82]
     assert np.sqrt((error**2).mean()) < 2  # three steps are averaged, so it lies two ahead
-    save_log(tmp_path / "log.npz", result.log)
-    referee("guard", tmp_path / "log.npz")
+    referee("guard", result.log)
 
 
 @jax.jit

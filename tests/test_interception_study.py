@@ -8,7 +8,7 @@ import pytest
 
 import seacordon
 from seacordon.control.weights import load_policy
-from seacordon.episodes.log import make_log, save_log
+from seacordon.episodes.log import make_log
 from seacordon.episodes.metrics import measures
 from seacordon.episodes.play import joined, play
 from seacordon.episodes.statistics import relative_change
@@ -42,9 +42,8 @@ def test_the_shipped_method_guards_the_asset_and_no_run_beats_the_bound(guarded)
     assert np.nanmin(guarded.measures["time_s"] - time) > 0 > np.max(guarded.measures["standoff_m"] - standoff)
 
 
-def test_the_referee_finds_no_fault(guarded, referee, tmp_path):
-    save_log(tmp_path / "log.npz", guarded.log)
-    referee("guard", tmp_path / "log.npz")
+def test_the_referee_finds_no_fault(guarded, referee):
+    referee("guard", guarded.log)
 
 
 @pytest.mark.parametrize("escape", study.ESCAPES)

@@ -49,12 +49,11 @@ def test_bad_settings_are_refused_and_leave_nothing(changes, message, tmp_path):
     assert not (tmp_path / "run").exists()
 
 
-def test_the_shipped_policy_rings_unseen_episodes_without_help(referee, tmp_path):
+def test_the_shipped_policy_rings_unseen_episodes_without_help(referee):
     result = seacordon.evaluate("encircle-6v2", "masac", 64, seed=7, log=True)
     assert result.controllers["masac"]["success"]["value"] >= 0.9
     assert result.controllers["masac"]["filtered"] is None
-    np.savez(tmp_path / "log.npz", **result.log)
-    referee("encircle", tmp_path / "log.npz")
+    referee("encircle", result.log)
 
 
 def test_actors_for_each_boat_are_stored_and_serve_a_fleet_of_another_size(tmp_path):

@@ -92,8 +92,10 @@ def test_features_ignore_the_compass_and_survive_a_pile_up(name):
     assert np.isfinite(features(picture_of(*staged(np.zeros((6, 2)), np.zeros((2, 2)))))).all()
     if name == "maps-2":  # the first boat heads east, 6 m east of its target
         detected = np.asarray(plain[0, 0, 75:100]).reshape(5, 5)
-        assert np.unravel_index(detected.argmax(), (5, 5)) == (1, 2)  # one cell astern
-        assert np.allclose(detected, detected[:, ::-1], atol=1e-4)
+        astern = 2.5 * 6 / (12.5 + 6)  # in cells, which grow with distance
+        along, across = np.ogrid[-2:3, -2:3]
+        blurred = np.exp(-((along + astern) ** 2 + across**2) / (2 * 0.9**2))
+        assert np.allclose(detected, 2.5 * (blurred - blurred.mean()), atol=1e-4)
 
 
 @pytest.mark.parametrize(

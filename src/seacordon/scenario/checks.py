@@ -7,7 +7,8 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from seacordon.scenario.hulls import listed, step_problems
+from seacordon.scenario.fields import listed
+from seacordon.scenario.hulls import step_problems
 from seacordon.scenario.place_schema import place_problems
 from seacordon.scenario.sensing_schema import link_problems
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from seacordon.scenario.hulls import listed
+from seacordon.scenario.fields import listed
 from seacordon.scenario.placing import site_of
 from seacordon.scenario.schema import Scenario
 from seacordon.scenario.task import Task

@@ -1,0 +1,57 @@
+"""The shipped weights: what they see, what they command, and how well they do."""
+
+import golden
+import numpy as np
+import pytest
+
+import seacordon
+from seacordon.control.weights import SHIPPED
+
+LINEAR = SHIPPED / "two-stage.linear-reward.safetensors"
+# The weights file that each row plays, and bounds that lie a little beyond what it scores on 1,000 episodes.
+SCORES = {
+    "learned": ("guard-6v2", "learned", 128, 0.98, 125),
+    "learned.skiff": ("encircle-6v2", "learned", 128, 0.98, 53),
+    "masac": ("encircle-6v2", "masac", 64, 0.95, 105),
+    "two-stage": ("guard-6v2", "two-stage", 128, 0.98, 134),
+    "two-stage.linear-reward": ("guard-6v2", LINEAR, 128, 0.98, 134),
+    "two-stage.skiff": ("encircle-6v2", "two-stage", 128, 0.93, 98),
+}
+
+
+@pytest.mark.parametrize("name", golden.CASES)
+def test_released_features_and_commands_never_change(name):
+    np.testing.assert_allclose(golden.CASES[name](), np.load(golden.FILE)[name], rtol=1e-4, atol=1e-4)
+
+
+def test_every_golden_value_is_checked_and_every_feature_varies():
+    stored = np.load(golden.FILE)
+    assert set(stored) == set(golden.CASES)
+    for name in golden.FEATURES:
+        values = stored[f"features/{name}"]
+        assert np.ptp(values.reshape(-1, values.shape[-1]), axis=0).all()
+
+
+@pytest.mark.parametrize("weights", golden.POLICIES)
+def test_each_shipped_policy_succeeds_in_good_time(weights):
+    scenario, controller, episodes, least, slowest_s = SCORES[weights]
+    (found,) = seacordon.evaluate(scenario, controller, episodes, seed=7).controllers.values()
+    assert found["success"]["value"] >= least
+    assert found["time_s"]["value"] < slowest_s
+
+
+def test_eighty_boats_ring_twenty_targets():
+    found = seacordon.evaluate("encircle-80v20", "learned", 8, seed=7).controllers["learned"]
+    assert found["success"]["value"] == 1
+    assert found["time_s"]["value"] < 130
+
+
+def test_the_shipped_evader_escapes_slots_where_the_gap_seeker_cannot():
+    water = {"boats.hull": "patrol", "boats.contact_m": 4, "step_s": 1, "disturbance": False, "time_limit_s": 300}
+
+    def success(behaviour):
+        overrides = water | {"targets.behaviour": behaviour, "targets.speed_m_s": 2}
+        return seacordon.evaluate("encircle-6v2", "slots", 64, seed=7, overrides=overrides).measures["slots"]["success"]
+
+    assert success("gap").all()
+    assert success("learned").mean() < 0.1
