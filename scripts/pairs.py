@@ -49,7 +49,7 @@ def trace_method(scenario, method):
     policies = []
     for compiled in Trainer(job).courses:
         course, state = compiled.course, jax.eval_shape(compiled.start)
-        if (structure := (method, course.name, str(structure_of(course.arena)))) not in _traced:
+        if (structure := (method, course.name, str(structure_of(course.env)))) not in _traced:
             assert structure_of(jax.eval_shape(compiled.turn, state)[0]) == structure_of(state)
             _traced.add(structure)
         shapes = jax.eval_shape(jax.vmap(course.learner.policy), state.learner)

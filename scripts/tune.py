@@ -36,8 +36,12 @@ def with_gains(controller, gains):
 def cost(settings, task, controller, seed, episodes):
     tally = joined([batch.tally for batch in play(task, controller, seed, range(episodes), use="validation")])
     closeness = np.clip(1 - tally.least_clearance / (WANTED_CLEARANCE * settings.boats.contact_m), 0, 1.5)
-    penalty = FAILURE_COST * np.mean(~tally.success() + closeness**2)
-    return np.log(tally.steps.mean()) + penalty, tally.success().mean(), np.median(tally.steps) * settings.step_s
+    penalty = FAILURE_COST * np.mean(~tally.outcome.success() + closeness**2)
+    return (
+        np.log(tally.steps.mean()) + penalty,
+        tally.outcome.success().mean(),
+        np.median(tally.steps) * settings.step_s,
+    )
 
 
 def main():

@@ -22,10 +22,10 @@ from seacordon.scenario.controllers import assemble
 from seacordon.scenario.load import load
 from seacordon.sensing.picture import Picture, Tracks
 from seacordon.sensing.senses import setup_of
+from seacordon.world.bodies import Bodies
 from seacordon.world.geometry import Vec
 from seacordon.world.hull import Motion
 from seacordon.world.noise import Stream
-from seacordon.world.state import Bodies
 
 FILE = Path(__file__).parent / "stored" / "golden.npz"
 BATCH = (6, 3)  # boats, worlds

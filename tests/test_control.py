@@ -101,7 +101,7 @@ def charge(task, scene, helm, command):
         scene, trim = carry
         trim, inputs, filtered = helm(trim, look(task, scene), command)
         scene, events = advance(task, scene, inputs)
-        return (scene, trim), (events.clearance()[:2].min(), filtered[:, 0])
+        return (scene, trim), (events.clearances.least()[:2].min(), filtered[:, 0])
 
     return jax.lax.scan(one_step, (scene, helm.autopilot.start((6, 1))), length=120)[1]
 

@@ -4,14 +4,20 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from staging import on_circle
+from staging import on_circle, staged
 
 import seacordon
+from seacordon.episodes.scene import advance
+from seacordon.episodes.tally import Tally
+from seacordon.episodes.verdict import verdict
+from seacordon.scenario.load import load
 from seacordon.world.geometry import Vec
+from seacordon.world.hull import Inputs
 
 SHORT = {"time_limit_s": 4}
 
@@ -61,7 +67,7 @@ def test_a_world_is_the_same_in_any_batch_whatever_the_others_do():
 
 
 def with_world(state, **changes):
-    return replace(state, scene=replace(state.scene, world=replace(state.scene.world, **changes)))
+    return eqx.tree_at(lambda state: state.env.scene.world, state, replace(state.env.scene.world, **changes))
 
 
 def test_a_world_is_the_same_at_any_place_in_its_batch():
@@ -76,7 +82,7 @@ def test_a_world_is_the_same_at_any_place_in_its_batch():
 def test_a_ring_in_the_last_step_terminates():
     env = seacordon.make("encircle-6v2", worlds=7, overrides=SHORT, stop_at_contact=True)
     state = env.reset(seed=0)[0]
-    world, teams = state.scene.world, np.asarray(state.scene.teams.target)[0, :, 0]
+    world, teams = state.env.scene.world, np.asarray(state.env.scene.teams.target)[0, :, 0]
     places, targets = np.array(world.boats.position.stacked()), world.targets.position.stacked()[0, :, 0]
     for target in (0, 1):
         places[0, teams == target, 0] = on_circle(targets[target], 12.5, [0, 120, 240])
@@ -84,6 +90,38 @@ def test_a_ring_in_the_last_step_terminates():
     step = env.step(with_world(state, boats=boats, steps=world.steps + 19), np.full((7, 6, 2), -1.0))[1]
     assert step.terminated.tolist() == step.ending.success.tolist() == [True] + [False] * 6
     assert step.truncated.tolist() == [False] + [True] * 6
+
+
+def test_a_breach_in_the_step_of_the_last_ring_is_a_failure_for_training_and_evaluation_alike():
+    overrides = {"asset.breach_m": 10, "disturbance": False}
+    boats = np.concatenate([on_circle(centre, 12.5, [0, 120, 240]) for centre in ((9, 0), (200, 0))])
+    task, scene = staged(boats, [(9, 0), (200, 0)], overrides=overrides)
+    env = seacordon.make("encircle-6v2", worlds=1, overrides=overrides)
+    state = eqx.tree_at(lambda state: state.env.scene, env.reset(0)[0], jax.tree.map(lambda array: array[None], scene))
+    step = env.step(state, np.broadcast_to([-1.0, 0.0], (1, 6, 2)))[1]
+    assert step.terminated and (step.terms["ringed"] > 0).all() and (step.terms["breach"] < 0).all()
+    assert not step.ending.success and not step.ending.ringed
+
+    rest = jnp.zeros((6, 1))
+    after, events = jax.jit(advance)(task, scene, Inputs(rest, rest))
+    tally = Tally.start(task.physics, scene.world).after(task.physics, scene, after, events, rest > 0)
+    assert verdict(load("encircle-6v2", overrides).settings, tally, 0) == (
+        "breach",
+        "Target 1 reached the asset at 0.2 s.",
+    )
+
+
+def test_a_repeated_action_earns_what_its_steps_do_and_stops_at_the_end():
+    """Episodes last 7 control steps, so the second action of 5 is cut short."""
+    actions = np.full((7, 6, 2), -0.9)
+    envs = [seacordon.make("encircle-6v2", 7, overrides={"time_limit_s": 1.4}, hold_s=hold) for hold in (0.0, 1.0)]
+    single, repeated = (
+        jax.lax.scan(lambda state, _, env=env: env.step(state, actions), env.reset(0)[0], length=length)[1]
+        for env, length in zip(envs, (7, 2), strict=True)
+    )
+    assert np.allclose(repeated.reward, [single.reward[:5].sum(0), single.reward[5:].sum(0)], atol=1e-4)
+    assert np.allclose(repeated.ending.time_s.T, [1.0, 1.4]) and repeated.truncated.T.tolist() == [[False, True]] * 7
+    assert np.allclose(repeated.final_observation[1], single.final_observation[6], atol=1e-3)
 
 
 NOISY = """
@@ -116,7 +154,7 @@ def test_a_world_that_ends_early_starts_afresh_and_disturbs_no_other(noisy):
     states = [env.reset(seed=0)[0]]
     for _ in range(4):
         states.append(env.step(states[-1], actions)[0])
-    early, step = env.step(with_world(states[1], steps=states[1].scene.world.steps.at[..., 1].set(3)), actions)
+    early, step = env.step(with_world(states[1], steps=states[1].env.scene.world.steps.at[..., 1].set(3)), actions)
     assert step.truncated.tolist() == [False, True, False]
     for found, undisturbed, restarted in zip(*map(jax.tree.leaves, (early, states[2], states[4])), strict=True):
         assert np.array_equal(np.asarray(found)[..., ::2], np.asarray(undisturbed)[..., ::2])

@@ -18,9 +18,9 @@ from seacordon.report.episode import Episode
 from seacordon.scenario.controllers import assemble
 from seacordon.scenario.load import load
 from seacordon.scenario.task import build
+from seacordon.world.bodies import Bodies
 from seacordon.world.geometry import Vec
 from seacordon.world.noise import Stream
-from seacordon.world.state import Bodies
 
 AWAY = on_circle((5000, 0), 100, [0, 120, 240]).tolist()
 

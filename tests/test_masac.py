@@ -12,7 +12,7 @@ from jax.flatten_util import ravel_pytree
 
 from seacordon import InputError
 from seacordon.control.recurrent import Lstm, act_as_fleet
-from seacordon.learning.env import AbstractArena, Step
+from seacordon.learning.env import Step
 from seacordon.learning.learner import Collector, Rollout, collect
 from seacordon.learning.replay import Replay
 from seacordon.learning.sac import Sac, SacSettings, soft_returns, squashed_sample
@@ -21,7 +21,7 @@ WORLDS, BOATS, LENGTH = 5, 2, 3  # LENGTH is a probe's episode
 KEY = jax.random.key(0)
 
 
-class Probe(AbstractArena):
+class Probe(eqx.Module):
     """Each boat is shown a cue of ±1 in the first step only, and is paid `cue_pay` for repeating it in the last.
 
     Every step also pays `wage`. The clock is shown only if the end is a true one, and not a time-out.

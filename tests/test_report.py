@@ -141,7 +141,8 @@ def test_a_boat_without_a_target_has_no_range_and_leaves_a_smaller_team():
 
 def test_each_event_is_told_once_and_padding_is_ignored():
     log = scripted_log(guarded=True)
-    log["rows"][0] = 31
+    log["breached"] = np.array([[True, False]])
+    log["rows"][0] = 30
     log["contact"][0, 5:9, :2] = log["contact"][0, 35:] = True
     log["boat_active"][0, 12:, 5] = False
     log["assignment"][0, 20:, 2] = 1

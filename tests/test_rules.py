@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from staging import column, on_circle, points, staged
 
+from seacordon.world.bodies import NEVER
 from seacordon.world.geometry import Vec
 from seacordon.world.hull import Inputs
 from seacordon.world.neighbours import nearest
-from seacordon.world.state import NEVER
 from seacordon.world.step import formation_of, step
 
 TARGETS = [(0, 0), (500, 0)]
@@ -78,14 +78,14 @@ def test_contact_between_steps(abeam, touch):
     task, scene = staged(boats, TARGETS, heading=[0, np.pi, 0, 0, 0, 0], u=[20, 20, 0, 0, 0, 0])
     world, events = one_step(task, scene)
     assert (world.boats.position[0] - world.boats.position[1]).length() > 4
-    assert events.contact().ravel().tolist() == [touch, touch, False, False, False, False]
+    assert events.clearances.contact().ravel().tolist() == [touch, touch, False, False, False, False]
 
 
 def test_a_target_can_run_into_a_boat():
     task, scene = staged([(5, 1), (0, 100), (0, 200), *FAR_TEAM], TARGETS)
     _, events = one_step(task, scene, target_velocity=[(50, 0), (0, 0)])
-    assert events.target_clearance[0, 0] == pytest.approx(-1, abs=1e-3)
-    assert events.contact().sum() == 1
+    assert events.clearances.targets[0, 0] == pytest.approx(-1, abs=1e-3)
+    assert events.clearances.contact().sum() == 1
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ from gymnasium.spaces import Box
 
 from seacordon.control.policy import Actions
 from seacordon.errors import InputError, unknown
-from seacordon.learning.env import Env
 from seacordon.learning.making import make
+from seacordon.learning.sharded_env import Env
 from seacordon.scenario.load import Overrides, Source, load
 from seacordon.scenario.schema import Scenario
 from seacordon.world.noise import checked_seed

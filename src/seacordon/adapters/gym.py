@@ -36,7 +36,7 @@ class TeamEnv(gymnasium.Env):
         self.render_mode, self.boats = common.checked_mode(render_mode), env.boats
         self.observation_space = common.unbounded(env.boats * env.features)
         self.action_space = common.action_box(env.boats * 2)
-        self.state_space = common.unbounded(Truth.size(env.arena.task))
+        self.state_space = common.unbounded(Truth.size(env.task))
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[np.ndarray, Info]:
         observation = self._world.reset(common.episode_seed(seed, self.np_random))
@@ -44,10 +44,10 @@ class TeamEnv(gymnasium.Env):
         return observation.ravel(), {}
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, Info]:
-        outcome = self._world.step(common.checked_actions(action, (self.boats, 2)))
-        info = {"boat_rewards": outcome.reward, "boat_active": outcome.acted, **outcome.verdict()}
-        reward = float(common.team_reward(outcome.reward, outcome.acted))
-        return outcome.observation.ravel(), reward, bool(outcome.terminated), bool(outcome.truncated), info
+        stepped = self._world.step(common.checked_actions(action, (self.boats, 2)))
+        info = {"boat_rewards": stepped.reward, "boat_active": stepped.acted, **stepped.verdict()}
+        reward = float(common.team_reward(stepped.reward, stepped.acted))
+        return stepped.observation.ravel(), reward, bool(stepped.terminated), bool(stepped.truncated), info
 
     def state(self) -> np.ndarray:
         return self._world.truth().flat()[0]
@@ -74,7 +74,7 @@ class TeamVectorEnv(VectorEnv):
         self.render_mode, self.boats, self.num_envs = common.checked_mode(render_mode), env.boats, num_envs
         self.single_observation_space = common.unbounded(env.boats * env.features)
         self.single_action_space = common.action_box(env.boats * 2)
-        self.single_state_space = common.unbounded(Truth.size(env.arena.task))
+        self.single_state_space = common.unbounded(Truth.size(env.task))
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
         self._state: Any = None
@@ -113,7 +113,7 @@ class TeamVectorEnv(VectorEnv):
         return tuple(truth.pixels(self._scenario, world) for world in range(self.num_envs))
 
     def _truth(self) -> Truth:
-        by_shard = _truth_by_shard(self._env.arena.task.physics, self._started().scene)
+        by_shard = _truth_by_shard(self._env.task.physics, self._started().env.scene)
         return jax.tree.map(lambda array: np.concatenate(np.asarray(array)), by_shard)
 
     def _started(self) -> Any:

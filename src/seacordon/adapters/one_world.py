@@ -1,7 +1,6 @@
 """One world, stepped from Python by a single cheap call."""
 
 import functools
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import jax
@@ -12,11 +11,12 @@ from seacordon.adapters.packing import Packed, Packing
 from seacordon.adapters.truth import Truth
 from seacordon.control.calling import raise_faults
 from seacordon.errors import InputError
-from seacordon.learning.env import Env
+from seacordon.learning.sharded_env import Env
+from seacordon.learning.wrappers import AutoReset
 from seacordon.scenario.schema import Scenario
 
 
-class Outcome(NamedTuple):
+class WorldStep(NamedTuple):
     """Rows are boats."""
 
     observation: Any
@@ -42,27 +42,27 @@ class _Programs:
 
     def __init__(self, arena: Packing) -> None:
         self.state: Packing
-        self.outcome: Packing
+        self.stepped: Packing
 
         @jax.jit
         def reset(packed: Packed, seed: Any) -> tuple[Packed, Any]:
-            state, observation = arena.unpack(packed).reset(seed, jnp.arange(1))
-            self.state = Packing.of(state)
-            return self.state.pack(state, jnp), observation[0]
+            first, observation = AutoReset(arena.unpack(packed)).reset(seed, jnp.arange(1))
+            self.state = Packing.of(first.env)
+            return self.state.pack(first.env, jnp), observation[0]
 
         @jax.jit
         def step(packed: Packed, state: Packed, actions: Any) -> tuple[Packed, Packed]:
             unpacked = arena.unpack(packed)
             after, step = unpacked.step(self.state.unpack(state), actions[None])
-            working, ending = after.scene.world.working(unpacked.task.physics).T, step.ending
+            working, ending = after.scene.world.working(unpacked.env.task.physics).T, step.ending
             flags = step.terminated, step.truncated, ending.success, ending.ringed, ending.time_s
-            outcome = Outcome(*(part[0] for part in (step.observation, step.reward, step.active, working, *flags)))
-            self.outcome = Packing.of(outcome)
-            return self.state.pack(after, jnp), self.outcome.pack(outcome, jnp)
+            stepped = WorldStep(*(part[0] for part in (step.observation, step.reward, step.active, working, *flags)))
+            self.stepped = Packing.of(stepped)
+            return self.state.pack(after, jnp), self.stepped.pack(stepped, jnp)
 
         @jax.jit
         def truth(packed: Packed, state: Packed) -> Truth:
-            return Truth.of(arena.unpack(packed).task.physics, self.state.unpack(state).scene)
+            return Truth.of(arena.unpack(packed).env.task.physics, self.state.unpack(state).scene)
 
         self.reset, self.step, self.truth = reset, step, truth
 
@@ -71,7 +71,7 @@ class OneWorld:
     """It stays at an episode's last state until it is reset."""
 
     def __init__(self, env: Env, scenario: Scenario) -> None:
-        arena = replace(env.arena, restarts=False)
+        arena = env.env
         self.env, self._scenario, packing = env, scenario, Packing.of(arena)
         self._programs = _Programs(packing)
         self._arena = jax.device_put(packing.pack(arena, np))
@@ -91,14 +91,14 @@ class OneWorld:
         self._running = True
         return np.array(observation)
 
-    def step(self, actions: np.ndarray) -> Outcome:
+    def step(self, actions: np.ndarray) -> WorldStep:
         if not self._running:
             raise InputError("no episode is under way: call reset() first")
         self._state, packed = self._programs.step(self._arena, self._state, actions)
         raise_faults(self.env.parts, packed)
-        outcome: Outcome = self._programs.outcome.unpack(tuple(map(np.array, packed)))
-        self._running = not (outcome.terminated or outcome.truncated)
-        return outcome
+        stepped: WorldStep = self._programs.stepped.unpack(tuple(map(np.array, packed)))
+        self._running = not (stepped.terminated or stepped.truncated)
+        return stepped
 
     def truth(self) -> Truth:
         if self._state is None:

@@ -28,7 +28,7 @@ class BoatsEnv(ParallelEnv):
         self._rows = {agent: boat for boat, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {agent: common.unbounded(world.env.features) for agent in self.possible_agents}
         self.action_spaces = {agent: common.action_box(2) for agent in self.possible_agents}
-        self.state_space = common.unbounded(Truth.size(world.env.arena.task))
+        self.state_space = common.unbounded(Truth.size(world.env.task))
 
     def observation_space(self, agent: str) -> Box:
         return self.observation_spaces[agent]
@@ -53,12 +53,12 @@ class BoatsEnv(ParallelEnv):
             if np.shape(action) != (2,):
                 raise InputError(f"{agent} needs an action of two numbers, not {action!r}")
             joint[row] = action
-        outcome = self._world.step(common.checked_actions(joint, joint.shape))
-        rewards, verdict = outcome.reward.tolist(), outcome.verdict()
-        ended, timed_out = (outcome.terminated | ~outcome.working).tolist(), bool(outcome.truncated)
+        stepped = self._world.step(common.checked_actions(joint, joint.shape))
+        rewards, verdict = stepped.reward.tolist(), stepped.verdict()
+        ended, timed_out = (stepped.terminated | ~stepped.working).tolist(), bool(stepped.truncated)
         self.agents = [agent for agent, row in rows.items() if not (ended[row] or timed_out)]
         return (
-            {agent: outcome.observation[row] for agent, row in rows.items()},
+            {agent: stepped.observation[row] for agent, row in rows.items()},
             {agent: rewards[row] for agent, row in rows.items()},
             {agent: ended[row] for agent, row in rows.items()},
             {agent: timed_out and not ended[row] for agent, row in rows.items()},

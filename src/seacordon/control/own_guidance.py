@@ -16,10 +16,10 @@ from seacordon.control.views import BoatPicture, boat_picture, boat_setup
 from seacordon.errors import InputError
 from seacordon.parts import Part, UnfitError
 from seacordon.sensing.picture import Picture, Setup
+from seacordon.world.bodies import NEVER
 from seacordon.world.geometry import Vec
 from seacordon.world.hull import Inputs
 from seacordon.world.noise import Stream
-from seacordon.world.state import NEVER
 
 NOT_FINITE = "returned a command that is NaN or infinite"
 _COMMAND = "a velocity [east, north] or seacordon.Inputs(thrust, moment)"

@@ -21,7 +21,7 @@ from seacordon.world.state import Physics, World
 
 class Steering(eqx.Module):
     kept: Any
-    over: Array  # the world plays on past a breach or the time limit, and the user's code is not asked about that
+
     compiled: bool = eqx.field(static=True)
 
 
@@ -47,7 +47,7 @@ class OwnBehaviour(AbstractBehaviour):
         kept = None
         if compiled or like is not None:
             kept = calling.call_each(self.part, init, arguments, like, everyone, world.time(physics), compiled)
-        return Steering(kept, world.steps < 0, compiled)
+        return Steering(kept, compiled)
 
     def steer(self, memory: Steering, physics: Physics, world: World) -> tuple[Steering, Vec]:
         def act(arrays: Any, before: Any, view: TargetView) -> tuple[Any, Any]:
@@ -55,17 +55,18 @@ class OwnBehaviour(AbstractBehaviour):
             velocity = calling.as_numbers(velocity, (2,), "a velocity [east, north]", arrays)
             return calling.next_memory(kept, before, arrays), velocity.astype(np.float32)
 
-        over, at_large = memory.over | (world.steps >= physics.max_steps), world.at_large(physics)
-        if physics.breach_m is not None:
-            over |= some(at_large & (world.targets.position.length() < physics.breach_m))
-        live, time, view = at_large & ~over, world.time(physics), _target_view(physics, world)
+        live, time, view = (
+            world.at_large(physics) & ~world.outcome.ended(),
+            world.time(physics),
+            _target_view(physics, world),
+        )
         like = calling.made_up((memory.kept, view.velocity), 2)
         kept, velocity = calling.call_each(self.part, act, (memory.kept, view), like, live, time, memory.compiled)
         finite = jnp.isfinite(velocity).all(axis=0)
         calling.report_faults(self.part, live & ~finite, time, "returned a velocity that is NaN or infinite")
         kept = jax.tree.map(lambda new, old: jnp.where(live, new, old), kept, memory.kept)
         steered = Vec(*jnp.where(live & finite, velocity, 0.0)).capped(world.targets.speed)
-        return Steering(kept, over, memory.compiled), steered
+        return Steering(kept, memory.compiled), steered
 
 
 def _target_view(physics: Physics, world: World) -> TargetView:

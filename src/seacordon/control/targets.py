@@ -8,8 +8,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from seacordon.control.lookout import Berth, near_boats
+from seacordon.world.bodies import NEVER
 from seacordon.world.geometry import TURN, Number, Vec, choose, share_of_least, some, vec_total
-from seacordon.world.state import NEVER, Physics, World
+from seacordon.world.state import Physics, World
 
 WIDE_OF_ASSET_M = 50.0  # a random escape passes no nearer
 

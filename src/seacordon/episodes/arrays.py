@@ -30,6 +30,7 @@ REQUIRED = {
     **dict.fromkeys(("scenario", "name", "controller"), "U"),
 }
 OPTIONAL = {
+    "breached": "b EM",
     "movers": "f ET.3",
     "prediction": "f ETM5",
     "weather": "f E.6",

@@ -41,7 +41,7 @@ class Host:
 
         def from_python(stages: Any, state: Any) -> tuple[Any, Any]:
             assert isinstance(guidance, AbstractHosted)
-            shards, rows = len(state.tally.ended), []
+            shards, rows = len(state.tally.steps), []
             observe, step = _compiled(self._step, shards)
             for _ in range(self._steps):
                 view, keys, live, time = _joined(observe((stages[0], guidance), state))
@@ -74,7 +74,7 @@ def _joined(tree: Any) -> Any:
 def _compiled(step: Callable[..., Any], shards: int) -> tuple[Callable[..., Any], Callable[..., Any]]:
     def observe(stages: tuple[Task, AbstractHosted], state: Any) -> Any:
         (task, guidance), world = stages, state.scene.world
-        live = world.working(task.physics) & ~state.tally.ended
+        live = world.working(task.physics) & ~world.outcome.ended()
         return guidance.view(look(task, state.scene)), state.memory[0], live, world.time(task.physics)
 
     def obey(stages: tuple[Task, Controller], state: Any, given: Given) -> Any:

@@ -21,9 +21,9 @@ from seacordon.scenario.load import Loaded
 from seacordon.scenario.placing import site_of
 from seacordon.scenario.task import Task
 from seacordon.storage import replacing
+from seacordon.world.bodies import NEVER
 from seacordon.world.geometry import Vec
 from seacordon.world.noise import Stream
-from seacordon.world.state import NEVER
 
 FORMAT = 1
 LARGEST_LOG = 8 * 2**30  # bytes in memory
@@ -93,7 +93,8 @@ def make_log(scenario: Loaded, task: Task, controller: str, seed: int, batches: 
         "ringed_at": np.where(
             ringed_at < NEVER, np.round(np.round(ringed_at / settings.step_s) * settings.step_s, 6), np.nan
         ),
-        "success": np.asarray(tally.success()),
+        "success": np.asarray(tally.outcome.success()),
+        "breached": np.asarray(tally.breached).T,
         "scenario": np.array(json.dumps(settings.resolved())),
         "name": np.array(scenario.name),
         "controller": np.array(controller),

@@ -20,12 +20,12 @@ def measures(scenario: Scenario, tally: Tally, has_filter: bool) -> Measures:
     guarded, boat_steps = scenario.asset is not None, np.maximum(t.boat_steps, 1)
     obstructed = scenario.obstacles.count + scenario.obstacles.moving or scenario.place is not None
     return {
-        "success": t.success(),
-        "ringed": t.all_ringed() & ~t.breach,
-        "contact": t.contact(),
-        "breach": t.breach if guarded else None,
+        "success": t.outcome.success(),
+        "ringed": t.outcome.ringed(),
+        "contact": t.outcome.touched,
+        "breach": t.outcome.breach() if guarded else None,
         **({} if t.aground is None else {"aground": t.aground}),
-        "time_s": np.where(t.success(), np.round(t.steps.astype(float) * scenario.step_s, 6), np.nan),
+        "time_s": np.where(t.outcome.success(), np.round(t.steps.astype(float) * scenario.step_s, 6), np.nan),
         "standoff_m": t.standoff.mean(axis=0) if guarded else None,
         "distance_m": t.sailed,
         "crbaa": t.vessel_contacts / boat_steps,

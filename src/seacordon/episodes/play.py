@@ -58,7 +58,7 @@ def _start(given: tuple[Task, Array], episodes: Array, use: Use) -> _Play:
     task, seed = given
     scene = begin(task, Stream.of_episodes(seed, episodes, use))
     teams = scene.teams.target
-    return _Play(scene, None, Tally.start(scene, task.physics.place is not None), teams, jnp.zeros(teams.shape, bool))
+    return _Play(scene, None, Tally.start(task.physics, scene.world), teams, jnp.zeros(teams.shape, bool))
 
 
 def _first_memory(stages: tuple[Task, Controller], scene: Scene) -> Any:
@@ -90,7 +90,7 @@ def _step(task: Task, controller: Controller, play: _Play) -> tuple[_Play, Rows]
     held = play.scene.teams.target
     shown = jnp.where(rows(events.newly_ringed, held) & (held >= 0), held, scene.teams.target)
     tally = play.tally.after(physics, play.scene, scene, events, filtered)
-    return _Play(scene, memory, tally, shown, events.contact()), row
+    return _Play(scene, memory, tally, shown, events.clearances.contact()), row
 
 
 def _block(stages: tuple[Task, Controller], play: _Play) -> tuple[_Play, Rows]:
@@ -135,7 +135,7 @@ def play(
                 if (kept := block_rows.pop("senses")) is not None:
                     block_rows |= _sensed(stages[0].senses, kept)
                 blocks.append(_of_lanes(block_rows, lanes))
-            if _of_lanes(state.tally.ended, lanes).all():
+            if _of_lanes(state.tally.outcome, lanes).ended().all():
                 tally = _of_lanes(state.tally, lanes)
                 if not record or tally.steps.max() < len(blocks) * BLOCK_STEPS:  # the final state is a row too
                     break

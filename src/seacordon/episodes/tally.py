@@ -1,108 +1,106 @@
-"""What is counted through an episode, and the verdict that follows from it."""
+"""What is counted through an episode."""
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import cast
+from typing import Any, cast
 
 import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
+from jaxtyping import Bool, Float
 
 from seacordon.episodes.scene import Scene
-from seacordon.world.geometry import FAR, choose, count, least, most, total
-from seacordon.world.state import NEVER, Physics
-from seacordon.world.step import Events, all_ringed
+from seacordon.world.asset import standoff
+from seacordon.world.bodies import NEVER
+from seacordon.world.geometry import FAR, choose, count, least, most, some, total
+from seacordon.world.outcome import Outcome
+from seacordon.world.state import Physics, World
+from seacordon.world.step import Events
+
+PerWorld = Float[Array, " world"]
+PerTarget = Float[Array, "target world"]
+SHORE = "land or a no-go area"
+TOUCHED = ("another boat", "a target", "an obstacle", SHORE)
 
 
 class Tally(eqx.Module):
-    """Arrays over worlds, or `[target, world]`. They stop changing when the episode ends."""
+    """The statistics of each episode. They stop changing when it ends."""
 
-    ended: Array
-    steps: Array
-    breach: Array
-    ringed_at: Array  # per target
-    standoff: Array  # per target: its range from the origin
-    team_size: Array  # per target, with the team's mean range error [m] and mean gap error [rad]
-    range_error: Array
-    gap_error: Array
-    contact_at: Array  # the first contact: when, which boat, and with what (0 boat, 1 target, 2 obstacle, 3 shore)
-    contact_boat: Array
-    contact_kind: Array
-    least_clearance: Array  # tuning counts near misses by it
-    boat_steps: Array
-    vessel_contacts: Array  # boat-steps in contact with a boat or a target
-    obstacle_contacts: Array
-    filtered: Array  # boat-steps in which the safety filter stepped in
-    sailed: Array
-    target_sailed: Array
-    target_seconds: Array
-    target_top_speed: Array
-    aground: Array | None = None  # at a place only
-    cramped_s: Array | None = None  # per target: its time at large too near a shore for a ring
+    outcome: Outcome
+    steps: PerWorld
+    breached: Bool[Array, "target world"]
+    ringed_at: PerTarget
+    standoff: PerTarget
+    team_size: PerTarget
+    range_error: PerTarget  # the team's mean, m
+    gap_error: PerTarget  # the team's mean, rad
+    contact_at: PerWorld  # the first contact: when, which boat, and what it touched, as an index of TOUCHED
+    contact_boat: PerWorld
+    contact_kind: PerWorld
+    least_clearance: PerWorld  # tuning counts near misses by it
+    boat_steps: PerWorld
+    vessel_contacts: PerWorld  # boat-steps in contact with a boat or a target
+    obstacle_contacts: PerWorld
+    filtered: PerWorld  # boat-steps in which the safety filter stepped in
+    sailed: PerWorld
+    target_sailed: PerWorld
+    target_seconds: PerWorld
+    target_top_speed: PerWorld
+    aground: Bool[Array, " world"] | None = None  # at a place only
+    cramped_s: PerTarget | None = None  # its time at large too near a shore for a ring
 
     @staticmethod
-    def start(scene: Scene, at_place: bool = False) -> Tally:
-        targets, zero = scene.world.targets, jnp.zeros_like(scene.world.steps, float)
-        counts = dict.fromkeys(Tally.__dataclass_fields__, zero)
-        per_target = dict.fromkeys(("standoff", "team_size", "range_error", "gap_error"), jnp.zeros_like(targets.speed))
-        rest = {"ended": zero > 0, "breach": zero > 0, "contact_at": zero + NEVER, "least_clearance": zero + FAR}
-        shore = {"aground": zero > 0, "cramped_s": jnp.zeros_like(targets.speed)}
-        counts |= shore if at_place else dict.fromkeys(shore)  # type: ignore[arg-type]
-        return Tally(**counts | per_target | rest | {"ringed_at": targets.ringed_at})
+    def start(physics: Physics, world: World) -> Tally:
+        zero, each = jnp.zeros_like(world.steps, float), jnp.zeros_like(world.targets.speed)
+        fields: dict[str, Any] = dict.fromkeys(Tally.__dataclass_fields__, zero)
+        fields |= dict.fromkeys(("standoff", "team_size", "range_error", "gap_error", "cramped_s"), each)
+        fields |= {"outcome": world.outcome, "ringed_at": world.targets.ringed_at, "breached": each > 0}
+        fields |= {"contact_at": zero + NEVER, "least_clearance": zero + FAR, "aground": zero > 0}
+        if physics.place is None:
+            fields |= {"aground": None, "cramped_s": None}
+        return Tally(**fields)
 
     def after(self, physics: Physics, before: Scene, scene: Scene, events: Events, filtered: Array) -> Tally:
-        world, targets = scene.world, scene.world.targets
+        world, targets, clearances = scene.world, scene.world.targets, events.clearances
         working, moving = before.world.working(physics), before.world.at_large(physics)
-        clearance = events.clearance()
-        nearest = least(clearance)
-        first = (nearest < 0) & (self.contact_at == NEVER)
-        kind = jnp.where(least(events.boat_clearance) < 0, 0, jnp.where(least(events.target_clearance) < 0, 1, 2))
+        first = world.outcome.touched & ~self.outcome.touched
+        kind = jnp.where(least(clearances.boats) < 0, 0, jnp.where(least(clearances.targets) < 0, 1, 2))
         target_moves = (targets.position - before.world.targets.position).length() * moving
 
         def per_team(values: Array) -> Array:
             return before.teams.per_target(values, len(targets.speed))
 
-        size = per_team(jnp.ones_like(clearance))
+        aground = cramped_s = None
+        if physics.place is not None:
+            touching = some(cast(Array, clearances.aground))
+            kind = jnp.where(touching, TOUCHED.index(SHORE), kind)
+            aground = touching | cast(Array, self.aground)
+            cramped = moving & physics.place.cramped(targets.position, physics.goal.radius + physics.boat_radius)
+            cramped_s = cramped * physics.step_s + cast(Array, self.cramped_s)
+
+        size = per_team(jnp.ones_like(working))
         now = Tally(
-            ended=all_ringed(world) | events.breach | (world.steps >= physics.max_steps),
+            outcome=world.outcome,
             steps=self.steps + 1,
-            breach=events.breach,
+            breached=events.breached,
             ringed_at=targets.ringed_at,
-            standoff=targets.position.length(),
+            standoff=standoff(physics, targets.position),
             team_size=size,
             range_error=per_team(jnp.abs(events.formation.range - physics.goal.radius)) / jnp.maximum(size, 1),
             gap_error=per_team(events.formation.gap_error()) / jnp.maximum(size, 1),
             contact_at=jnp.where(first, world.time(physics), self.contact_at),
-            contact_boat=jnp.where(first, jnp.argmin(clearance, axis=0), self.contact_boat),
+            contact_boat=jnp.where(first, jnp.argmin(clearances.least(), axis=0), self.contact_boat),
             contact_kind=jnp.where(first, kind, self.contact_kind),
-            least_clearance=jnp.minimum(self.least_clearance, nearest),
+            least_clearance=jnp.minimum(self.least_clearance, least(clearances.least())),
             boat_steps=self.boat_steps + count(working),
-            vessel_contacts=self.vessel_contacts + count((events.boat_clearance < 0) | (events.target_clearance < 0)),
-            obstacle_contacts=self.obstacle_contacts + count(events.obstacle_clearance < 0),
+            vessel_contacts=self.vessel_contacts + count((clearances.boats < 0) | (clearances.targets < 0)),
+            obstacle_contacts=self.obstacle_contacts + count(clearances.obstacles < 0),
             filtered=self.filtered + count(filtered & working),
             sailed=self.sailed + total((world.boats.position - before.world.boats.position).length() * working),
             target_sailed=self.target_sailed + total(target_moves),
             target_seconds=self.target_seconds + count(moving) * physics.step_s,
             target_top_speed=jnp.maximum(self.target_top_speed, most(target_moves) / physics.step_s),
+            aground=aground,
+            cramped_s=cramped_s,
         )
-        if physics.place is not None and events.aground is not None and self.aground is not None:
-            aground = events.aground.any(axis=0)
-            now = replace(
-                now,
-                contact_kind=jnp.where(first & aground, 3, now.contact_kind),
-                standoff=physics.place.standoff(targets.position),
-                aground=self.aground | aground,
-                cramped_s=(moving & physics.place.cramped(physics, targets.position)) * physics.step_s
-                + cast(Array, self.cramped_s),
-            )
-        return choose(self.ended, self, now)
-
-    def all_ringed(self) -> Array:
-        return (self.ringed_at < NEVER).all(axis=0)
-
-    def contact(self) -> Array:
-        return self.contact_at < NEVER
-
-    def success(self) -> Array:
-        return self.all_ringed() & ~self.contact() & ~self.breach
+        return choose(self.outcome.ended(), self, now)

@@ -6,28 +6,33 @@ from typing import Any
 import jax
 import numpy as np
 
-from seacordon.episodes.tally import Tally
+from seacordon.episodes.tally import SHORE, TOUCHED, Tally
 from seacordon.scenario.hulls import fleet_at
 from seacordon.scenario.schema import Scenario
-from seacordon.world.state import NEVER
+from seacordon.world.bodies import NEVER
 
 OUTCOMES = ("unplayed", "success", "breach", "timeout", "contact", "aground")
 RESULT = np.dtype([("outcome", "u1"), ("culprit", "i2"), ("cramped", "?"), ("standoff_m", "f4")])
 """Of one episode. The culprit is the target that got through, or the nearest that was left unringed, or -1."""
 
-_TOUCHED = ("another boat", "a target", "an obstacle", "land or a no-go area")
 CRAMPED_SHARE = 0.1  # of an episode; a shore that stood in the way for less goes unmentioned
 
 
 def results(tally: Tally, step_s: float, which: slice = slice(None)) -> np.ndarray:
     """A `RESULT` for each episode. A contact counts before a breach, and a breach before the clock."""
     t: Any = jax.tree.map(lambda array: np.asarray(array)[..., which], tally)
-    found, free = np.zeros(len(t.steps), RESULT), t.ringed_at >= NEVER
-    aground = t.contact() & (t.contact_kind == len(_TOUCHED) - 1)
-    causes = {"aground": aground, "contact": t.contact(), "breach": t.breach, "timeout": ~t.all_ringed()}
+    found = np.zeros(len(t.steps), RESULT)
+    ending = t.outcome
+    causes = {
+        "aground": ending.touched & (t.contact_kind == TOUCHED.index(SHORE)),
+        "contact": ending.touched,
+        "breach": ending.breach(),
+        "timeout": ending.truncated(),
+    }
     found["outcome"] = np.select([*causes.values()], [*map(OUTCOMES.index, causes)], OUTCOMES.index("success"))
-    culprit = np.argmin(np.where(free | t.all_ringed(), t.standoff, np.inf), axis=0)
-    found["culprit"] = np.where(t.breach | ~t.all_ringed(), culprit, -1)
+    suspects = np.where(ending.breach(), t.breached, t.ringed_at >= NEVER)
+    culprit = np.argmin(np.where(suspects, t.standoff, np.inf), axis=0)
+    found["culprit"] = np.where(ending.ringed(), -1, culprit)
     if t.cramped_s is not None:
         cramped = t.cramped_s[culprit, np.arange(len(found))] >= CRAMPED_SHARE * t.steps * step_s
         found["cramped"] = cramped & (found["culprit"] >= 0)
@@ -46,7 +51,7 @@ def verdict(scenario: Scenario, tally: Tally, index: int) -> tuple[str, str]:
         which = {1: "The target was", 2: "Both targets were"}.get(targets, f"All {targets} targets were")
         return outcome, f"{which} {done} by {ended_s:.1f} s, with no contact."
     if outcome in ("contact", "aground"):
-        boat, touched = int(tally.contact_boat[index]) + 1, _TOUCHED[int(tally.contact_kind[index])]
+        boat, touched = int(tally.contact_boat[index]) + 1, TOUCHED[int(tally.contact_kind[index])]
         after = f"{targets - left} of {targets} targets were {done}"
         return "contact", f"Boat {boat} touched {touched} at {tally.contact_at[index]:.1f} s; {after}."
     shore = ""

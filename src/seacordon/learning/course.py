@@ -10,9 +10,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from seacordon.learning.env import AbstractArena, Step
+from seacordon.learning.env import Step
 from seacordon.learning.learner import AbstractLearner, Collector, collect
 from seacordon.learning.methods import Course
+from seacordon.learning.wrappers import AutoReset
 from seacordon.runtime import per_shard, placed
 
 Sums = dict[str, Array]
@@ -27,7 +28,7 @@ class CourseState(eqx.Module):
     earned: Array  # by the average boat of each world, so far in its episode
 
 
-def _start(learner: AbstractLearner, common: tuple[AbstractArena, Array, Array], lanes: Array) -> CourseState:
+def _start(learner: AbstractLearner, common: tuple[AutoReset, Array, Array], lanes: Array) -> CourseState:
     arena, seed, number = common
     env, observation = arena.reset(seed, lanes)
     shared_key, own_key = jax.random.split(jax.random.fold_in(jax.random.key(seed), number))
@@ -67,7 +68,7 @@ def policy_of(learner: AbstractLearner, state: Any) -> Any:
     return jax.tree.map(lambda array: np.array(array)[0], jax.vmap(learner.policy)(state))
 
 
-def _turn(learner: AbstractLearner, length: int, arena: AbstractArena, state: CourseState) -> tuple[CourseState, Sums]:
+def _turn(learner: AbstractLearner, length: int, arena: AutoReset, state: CourseState) -> tuple[CourseState, Sums]:
     key, collect_key, update_key = jax.random.split(jax.random.wrap_key_data(state.key), 3)
     collector, rollout = collect(arena, learner, state.learner, state.collector, collect_key, length)
     learned, losses = learner.update(state.learner, rollout, update_key)
@@ -78,7 +79,7 @@ def _turn(learner: AbstractLearner, length: int, arena: AbstractArena, state: Co
 class CompiledCourse:
     def __init__(self, course: Course, number: int, seed: int, shards: int) -> None:
         self.course, self.shards = course, shards
-        self._arena = placed(course.arena, shards, split=False)
+        self._arena = placed(AutoReset(course.env), shards, split=False)
         lanes = np.arange(course.worlds, dtype=np.int32).reshape(shards, -1) + (number << 20)
         start = jax.jit(per_shard(functools.partial(_start, course.learner), shards))
         self.start: Callable[[], CourseState] = functools.partial(

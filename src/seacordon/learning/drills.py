@@ -9,9 +9,9 @@ from pydantic import Field
 
 from seacordon.control.stage_features import interception_radius
 from seacordon.errors import InputError
-from seacordon.learning.drift import DriftArena
-from seacordon.learning.env import Arena
-from seacordon.learning.making import EnvSettings, arena_of
+from seacordon.learning.boat_env import BoatEnv
+from seacordon.learning.drift import CourseKeepingEnv
+from seacordon.learning.making import EnvSettings, boat_env
 from seacordon.scenario.fields import Real, Speed, Table
 from seacordon.scenario.schema import Assignment, Boats, Goal, Obstacles, OneTarget, Scenario, Targets
 from seacordon.scenario.task import as_arrays, build
@@ -53,7 +53,7 @@ class NavigationSettings(Table):
 
 def drills(
     scenario: Scenario, settings: DrillSettings, env: EnvSettings, navigation: NavigationSettings
-) -> tuple[Arena, Arena, DriftArena]:
+) -> tuple[BoatEnv, BoatEnv, CourseKeepingEnv]:
     """For the ring stage, the navigation stage and the compensator."""
     frame = "-sight" if env.actions == "velocity" else ""
     ring = _ring_drill(scenario, settings, env.model_copy(update={"features": env.features or f"cordon{frame}-1"}))
@@ -67,13 +67,15 @@ def drills(
     return ring, _approach_drill(scenario, approach), _drift_drill(scenario, settings, ring)
 
 
-def _drift_drill(scenario: Scenario, settings: DrillSettings, like: Arena) -> DriftArena:
+def _drift_drill(scenario: Scenario, settings: DrillSettings, like: BoatEnv) -> CourseKeepingEnv:
     physics, weather = like.task.physics, CellWeather(50.0, (0.0, settings.wind_m_s), (0.0, settings.current_m_s))
     hold = math.ceil(SETTLING_S / scenario.step_s)
-    return as_arrays(DriftArena(physics.hull, like.helm.autopilot, weather, physics.step_s, physics.substeps, hold))
+    return as_arrays(
+        CourseKeepingEnv(physics.hull, like.helm.autopilot, weather, physics.step_s, physics.substeps, hold)
+    )
 
 
-def _approach_drill(scenario: Scenario, env: EnvSettings) -> Arena:
+def _approach_drill(scenario: Scenario, env: EnvSettings) -> BoatEnv:
     """Six boats leave a crowded start through obstacles, meet two targets and stay with them.
 
     The second may be as fast as an escaping intruder, so that the boats learn to get out of its way and to chase it.
@@ -99,10 +101,10 @@ def _approach_drill(scenario: Scenario, env: EnvSettings) -> Arena:
         goal=Goal(kind="reach", max_range_m=reach, hold_s=15.0),
         obstacles=Obstacles(count=6, radius_m=(0.2 * reach, 0.6 * reach), clearance_m=0.3 * reach),
     )
-    return arena_of(drill, env)
+    return boat_env(drill, env)
 
 
-def _ring_drill(scenario: Scenario, settings: DrillSettings, env: EnvSettings) -> Arena:
+def _ring_drill(scenario: Scenario, settings: DrillSettings, env: EnvSettings) -> BoatEnv:
     """A team inside R_L of one target: ahead of it or, in the share `env.near_starts` of episodes, on any side."""
     (reach, fastest), goal = _scales(scenario), scenario.goal
     evading = {name: getattr(scenario.targets, name) for name in ("behaviour", "push_m_s", "alert_m", "idle_m_s")}
@@ -122,14 +124,14 @@ def _ring_drill(scenario: Scenario, settings: DrillSettings, env: EnvSettings) -
         goal=goal.model_copy(update={"min_boats": SMALLEST_TEAM, "hold_s": max(goal.hold_s, settings.hold_s)}),
         obstacles=Obstacles(count=2, radius_m=(0.2 * reach, 0.6 * reach), clearance_m=0.5 * reach),
     )
-    arena = arena_of(drill, env)
-    layout = arena.task.layout
+    ring = boat_env(drill, env)
+    layout = ring.task.layout
     ahead = Sector(drill.boats.range_m, (-math.pi / 2 - FAN, -math.pi / 2 + FAN))
     beside = Box((-2 * reach, 2 * reach), (0.0, 4 * reach))
     parts: dict[str, Any] = {**vars(layout), "boats": replace(layout.boats, region=ahead)}
     parts["obstacles"] = replace(layout.obstacles, region=beside)
     varied = VariedTeams(**parts)
-    return as_arrays(replace(arena, task=replace(arena.task, layout=varied)))
+    return as_arrays(replace(ring, task=replace(ring.task, layout=varied)))
 
 
 def _scales(scenario: Scenario) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""The arena in which the targets are the agents, and a fixed controller sails the boats."""
+"""The environment in which the targets are the agents, and a fixed controller sails the boats."""
 
 from __future__ import annotations
 
@@ -14,12 +14,12 @@ from seacordon.control.learned_evader import EvaderPolicy, LearnedEvader, observ
 from seacordon.control.lookout import Lookout
 from seacordon.episodes.scene import Scene, advance, begin, first_memory, look
 from seacordon.errors import InputError, unknown
-from seacordon.learning.env import AbstractTaskArena, ControlStep
+from seacordon.learning.env import AbstractTaskEnv, Terms
 from seacordon.learning.making import EnvSettings
 from seacordon.scenario.controllers import assemble
 from seacordon.scenario.schema import Scenario
 from seacordon.scenario.task import Task, as_arrays
-from seacordon.world.geometry import Vec
+from seacordon.world.geometry import Vec, some
 from seacordon.world.noise import Stream
 from seacordon.world.state import Physics, World
 from seacordon.world.step import Events
@@ -38,40 +38,36 @@ class _Ordered(AbstractEvader):
         return self.velocity.unit(), self.velocity.length()
 
 
-class EvasionState(eqx.Module):
+class TargetEnvState(eqx.Module):
     scene: Scene
-    memory: Memory
-    touched: Array
-    lane: Stream
-    episode: Array
+    memory: Memory  # the boats' controller's
 
 
-class EvasionArena(AbstractTaskArena):
-    """Its endings are the boats' verdicts, so success falls as the targets learn."""
+class TargetEnv(AbstractTaskEnv):
+    """Its outcomes are the boats', so success falls as the targets learn."""
 
     controller: Controller
     seamanship: Seamanship
 
-    def _obey(self, state: EvasionState, actions: Array) -> tuple[Array, ControlStep]:
-        velocity = velocity_of(actions, self._frame_and_features(state)[0], state.scene.world)
-        task = replace(self.task, behaviour=_Ordered(self.seamanship, velocity))
+    def reset(self, stream: Stream) -> TargetEnvState:
+        scene = begin(self.task, stream)
+        return TargetEnvState(scene, first_memory(self.task, self.controller, scene))
 
-        def control_step(now: EvasionState) -> tuple[EvasionState, Events, dict[str, Array]]:
-            memory, inputs, _ = self.controller.act(now.memory, look(task, now.scene))
-            scene, events = advance(task, now.scene, inputs)
-            return replace(now, scene=scene, memory=memory), events, _terms(task.physics, now.scene, scene, events)
+    def observe(self, state: TargetEnvState) -> Array:
+        return self._frame_and_features(state)[1]
 
-        # A ringed target stays, so that the critic learns what that costs.
-        return state.scene.world.arrived(task.physics), control_step
+    def command(self, state: TargetEnvState, actions: Array) -> Vec:
+        return velocity_of(actions, self._frame_and_features(state)[0], state.scene.world)
 
-    def _begin(self, lane: Stream, episode: Array) -> EvasionState:
-        scene = begin(self.task, lane.fork(episode))
-        return EvasionState(scene, first_memory(self.task, self.controller, scene), episode < 0, lane, episode)
+    def advance(self, state: TargetEnvState, command: Vec) -> tuple[TargetEnvState, Terms, Array]:
+        task = replace(self.task, behaviour=_Ordered(self.seamanship, command))
+        memory, inputs, _ = self.controller.act(state.memory, look(task, state.scene))
+        scene, events = advance(task, state.scene, inputs)
+        active = state.scene.world.arrived(task.physics)  # a ringed target stays, so that the critic learns its cost
+        terms = _terms(task.physics, state.scene, scene, events)
+        return TargetEnvState(scene, memory), self.weighted(terms, active), active
 
-    def _observe(self, state: EvasionState) -> Array:
-        return jnp.swapaxes(self._frame_and_features(state)[1], 0, 1)
-
-    def _frame_and_features(self, state: EvasionState) -> tuple[Vec, Array]:
+    def _frame_and_features(self, state: TargetEnvState) -> tuple[Vec, Array]:
         physics, world = self.task.physics, state.scene.world
         return observe(self.seamanship, physics, world, Lookout.of(physics, world), state.scene.behaviour)
 
@@ -92,8 +88,8 @@ def _terms(physics: Physics, before: Scene, after: Scene, events: Events) -> dic
         "disorder": free * jnp.where(size > 0, jnp.tanh(2 * of_team(error) / jnp.maximum(size, 1)), 1.0),
         "ringed": -1.0 * events.newly_ringed,
         "progress": nearer / jnp.maximum(targets.speed, 0.1) * (physics.breach_m is not None),
-        "breach": events.breach * jnp.ones_like(free),
-        "contact": -physics.step_s * of_team(events.target_clearance < 0),
+        "breach": some(events.breached) * jnp.ones_like(free),
+        "contact": -physics.step_s * of_team(events.clearances.targets < 0),
     }
 
 
@@ -107,14 +103,13 @@ def _opposed(scenario: Scenario, against: str) -> tuple[Task, Controller, Seaman
     return task, controller, task.behaviour.seamanship
 
 
-def evasion_arena(scenario: Scenario, against: str, env: EnvSettings) -> EvasionArena:
+def target_env(scenario: Scenario, against: str, env: EnvSettings) -> TargetEnv:
     for name in sorted(env.model_fields_set - {"hold_s", "near_starts", "weights"}):
         raise InputError(f"train.env.{name} would have no effect: it applies only when the boats are trained")
     for term in env.weights.keys() - WEIGHTS.keys():
         raise unknown("term of the evader's reward", term, WEIGHTS)
     task, controller, seamanship = _opposed(scenario, against)
-    task, hold = env.eased(task), env.hold(scenario.step_s)
-    return as_arrays(EvasionArena(task, {**WEIGHTS, **env.weights}, hold, controller, seamanship))
+    return as_arrays(TargetEnv(env.applied(task), {**WEIGHTS, **env.weights}, controller, seamanship))
 
 
 def evasion_trial(scenario: Scenario, against: str, policy: EvaderPolicy) -> tuple[Task, Controller]:

@@ -11,7 +11,7 @@ from seacordon.learning.rewards import AbstractReward, Transition
 from seacordon.sensing.picture import Picture
 from seacordon.sensing.senses import ExactSenses
 from seacordon.world.formation import Formation
-from seacordon.world.geometry import most, once, total
+from seacordon.world.geometry import most, once, some, total
 
 AVOIDANCE = 0.2  # R_acollision and r_size, in R_L
 DISTANCE_WEIGHT, AVOIDANCE_WEIGHT, DISTRIBUTION_WEIGHT = 0.55, 0.78, 0.62  # Tables 2 and 4
@@ -54,8 +54,8 @@ def _common_terms(transition: Transition, after: Picture) -> dict[str, Array]:
         "boats": 1 - jnp.exp(total(danger * ~fixed)),
         "obstacles": -most(danger * fixed),
         "success": 1.0 * transition.of_own_target(events.newly_ringed),
-        "contact": -1.0 * events.contact(),
-        "breach": -1.0 * (events.breach & after.target.known),
+        "contact": -1.0 * events.clearances.contact(),
+        "breach": -1.0 * (some(events.breached) & after.target.known),
     }
 
 

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from seacordon.control.policy import AbstractPolicy
-from seacordon.learning.env import AbstractArena, Step
+from seacordon.learning.env import Step
 
 
 class Rollout(eqx.Module):
@@ -56,7 +56,7 @@ class Collector(eqx.Module):
 
 
 def collect(
-    arena: AbstractArena, learner: AbstractLearner, state: Any, collector: Collector, key: Array, length: int
+    arena: Any, learner: AbstractLearner, state: Any, collector: Collector, key: Array, length: int
 ) -> tuple[Collector, Rollout]:
     def one_step(now: Collector, key: Array) -> tuple[Collector, Rollout]:
         memory, action, notes = learner.act(state, now.memory, now.observation, key)

@@ -10,11 +10,13 @@ from seacordon.control.calling import parts_in
 from seacordon.control.features import FEATURES
 from seacordon.control.policy import USUAL_FEATURES, Actions
 from seacordon.errors import InputError, unknown
-from seacordon.learning.env import Arena, Env
+from seacordon.learning.boat_env import BoatEnv
 from seacordon.learning.interception_rewards import ApproachReward, CordonReward, LinearCordonReward
 from seacordon.learning.own_reward import OwnReward
 from seacordon.learning.rewards import AbstractReward, DenseReward
+from seacordon.learning.sharded_env import Env
 from seacordon.learning.stage_rewards import PrintedStageReward, StageReward, TraditionalReward
+from seacordon.learning.wrappers import ActionRepeat
 from seacordon.parts import code_name, is_code
 from seacordon.runtime import placed, shards_for
 from seacordon.scenario.controllers import helm_of, with_stages
@@ -23,6 +25,7 @@ from seacordon.scenario.load import Overrides, Source, load
 from seacordon.scenario.own import REWARD, own_parts
 from seacordon.scenario.schema import Control, Scenario
 from seacordon.scenario.task import Task, as_arrays, build
+from seacordon.world.bodies import NEVER
 
 REWARDS: dict[str, type[AbstractReward]] = {
     "dense": DenseReward,
@@ -51,11 +54,14 @@ class EnvSettings(Table):
         """The control steps that an action lasts."""
         return max(round(self.hold_s / step_s), 1)
 
-    def eased(self, task: Task) -> Task:
-        return replace(task, layout=replace(task.layout, near_share=self.near_starts))
+    def applied(self, task: Task) -> Task:
+        """The task with these starts and this rule for contact."""
+        near_steps = round(self.near_limit_s / float(task.physics.step_s), 3) or NEVER
+        layout = replace(task.layout, near_share=self.near_starts, near_steps=near_steps)
+        return replace(task, layout=layout, physics=replace(task.physics, stop_at_contact=self.stop_at_contact))
 
 
-def arena_of(scenario: Scenario, settings: EnvSettings, reward: AbstractReward | None = None) -> Arena:
+def boat_env(scenario: Scenario, settings: EnvSettings, reward: AbstractReward | None = None) -> BoatEnv:
     """The helm has the stages that `scenario.control` names, and no others."""
     if own := scenario.own(REWARD):
         reward = own.code if isinstance(own.code, AbstractReward) else OwnReward(own)
@@ -67,11 +73,9 @@ def arena_of(scenario: Scenario, settings: EnvSettings, reward: AbstractReward |
     features = settings.features or USUAL_FEATURES[settings.actions]
     if features not in FEATURES:
         raise unknown("set of features", features, FEATURES)
-    task, hold = settings.eased(build(scenario)), settings.hold(scenario.step_s)
     weights: dict[str, Any] = {**reward.default_weights, **settings.weights}
-    arena = Arena(task, weights, hold, helm_of(scenario), reward, settings.actions, features)
-    near_steps = settings.near_limit_s / scenario.step_s or None
-    return as_arrays(replace(arena, stop_at_contact=settings.stop_at_contact, near_steps=near_steps))
+    task = settings.applied(build(scenario))
+    return as_arrays(BoatEnv(task, weights, helm_of(scenario), reward, settings.actions, features))
 
 
 def make(
@@ -97,7 +101,9 @@ def make(
     if is_code(reward):
         loaded = loaded.with_own(own_parts({REWARD: reward}))
     checked = validated(EnvSettings, {"actions": actions, "reward": name, "weights": dict(weights or {}), **settings})
-    arena = arena_of(loaded, checked, own)
+    env = boat_env(loaded, checked, own)
     shards = shards_for(worlds, LEAST_WORLDS_PER_DEVICE)
-    on_devices = placed(arena, shards, split=False)  # or its hundred small arrays are copied there at every step
-    return Env(on_devices, worlds, boats, FEATURES[arena.features].size, shards, parts_in(arena))
+    on_devices = placed(
+        ActionRepeat(env, checked.hold(loaded.step_s)), shards, split=False
+    )  # or its hundred small arrays are copied there at every step
+    return Env(on_devices, worlds, boats, FEATURES[env.features].size, shards, parts_in(env))

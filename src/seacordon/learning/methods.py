@@ -15,13 +15,14 @@ from seacordon.errors import InputError
 from seacordon.learning.ddpg import Ddpg, DdpgSettings
 from seacordon.learning.dqn import Dqn, DqnSettings
 from seacordon.learning.drills import DrillSettings, NavigationSettings, drills
-from seacordon.learning.env import AbstractArena, Arena
-from seacordon.learning.evasion import evasion_arena, evasion_trial
+from seacordon.learning.env import AbstractEnv
+from seacordon.learning.evasion import evasion_trial, target_env
 from seacordon.learning.learner import AbstractLearner
-from seacordon.learning.making import EnvSettings, arena_of
+from seacordon.learning.making import EnvSettings, boat_env
 from seacordon.learning.mix import checksum, scenarios_in
 from seacordon.learning.ppo import Ppo, PpoSettings
 from seacordon.learning.sac import Sac, SacSettings
+from seacordon.learning.wrappers import ActionRepeat
 from seacordon.scenario.controllers import assemble, with_stages
 from seacordon.scenario.fields import Table
 from seacordon.scenario.schema import Control, Scenario
@@ -99,15 +100,15 @@ class EvaderTraining(TrainSettings):
 
 @dataclass(frozen=True)
 class Course:
-    """One learner in one arena. A method's courses take turns, each for `worlds` by `rollout` actions."""
+    """One learner in one environment. A method's courses take turns, each for `worlds` by `rollout` actions."""
 
     name: str  # prefixes its metrics; empty for the course whose success rate is shown
-    arena: AbstractArena
+    env: AbstractEnv
     learner: AbstractLearner
     worlds: int
     rollout: int
     steps_per_action: int = 1
-    mixed_with: tuple[Arena, ...] = ()
+    mixed_with: tuple[AbstractEnv, ...] = ()
 
     def steps_per_turn(self) -> int:
         return self.worlds * self.rollout * self.steps_per_action
@@ -126,39 +127,42 @@ class Method:
 
 
 def _ppo(scenario: Scenario, settings: PpoTraining) -> list[Course]:
-    first, mix = arena_of(scenario, settings.env), scenarios_in(settings.mix) if settings.mix else []
-    others = tuple(arena_of(with_stages(other, scenario.control), settings.env, first.reward) for other in mix)
+    first = boat_env(scenario, settings.env)
+    others = [with_stages(other, scenario.control) for other in (scenarios_in(settings.mix) if settings.mix else ())]
+    envs = [ActionRepeat(first, settings.env.hold(scenario.step_s))]
+    envs += [ActionRepeat(boat_env(s, settings.env, first.reward), settings.env.hold(s.step_s)) for s in others]
     actor = settings.starting_policy(scenario).network if settings.start else None
-    learner, steps = Ppo(settings.ppo, first.features, first.actions, actor), sum(a.hold for a in (first, *others))
-    return [Course("", first, learner, settings.worlds, settings.rollout, steps, others)]
+    learner, steps = Ppo(settings.ppo, first.features, first.actions, actor), sum(env.repeats for env in envs)
+    return [Course("", envs[0], learner, settings.worlds, settings.rollout, steps, tuple(envs[1:]))]
 
 
 def _evader(scenario: Scenario, settings: EvaderTraining) -> list[Course]:
-    arena = evasion_arena(scenario, settings.against, settings.env)
+    env = ActionRepeat(target_env(scenario, settings.against, settings.env), settings.env.hold(scenario.step_s))
     learner = Ppo(settings.ppo, learned_evader.FEATURES, "velocity")
-    return [Course("", arena, learner, settings.worlds, settings.rollout, arena.hold)]
+    return [Course("", env, learner, settings.worlds, settings.rollout, env.repeats)]
 
 
 def _masac(scenario: Scenario, settings: MasacTraining) -> list[Course]:
-    arena, sac = arena_of(scenario, settings.env), settings.sac
-    if sac.recurrent and arena.hold > 1:
+    env, hold, sac = boat_env(scenario, settings.env), settings.env.hold(scenario.step_s), settings.sac
+    if sac.recurrent and hold > 1:
         raise InputError("train.env.hold_s needs train.sac.recurrent = false: an LSTM must run at the pace it learned")
     slots, least = sac.capacity // settings.worlds, max(settings.rollout, sac.window)
     if slots < least:
         raise InputError(f"train.sac.capacity must be at least {least * settings.worlds}, for a rollout or a window")
     shards = settings.shards or 1
-    learner = Sac(sac, arena.features, arena.actions, slots, -(-sac.windows // shards))
+    learner = Sac(sac, env.features, env.actions, slots, -(-sac.windows // shards))
     learner.check_size(settings.worlds // shards, scenario.boats.count)
-    return [Course("", arena, learner, settings.worlds, settings.rollout, arena.hold)]
+    return [Course("", ActionRepeat(env, hold), learner, settings.worlds, settings.rollout, hold)]
 
 
 def _two_stage(scenario: Scenario, s: TwoStageTraining) -> list[Course]:
     (ring, approach, drift), shards = drills(scenario, s.drills, s.env, s.navigation), s.shards or 1
+    hold = s.env.hold(scenario.step_s)
     ddpg = Ddpg(s.ddpg, shards, approach.features, approach.actions)
     return [
-        Course("", ring, Ppo(s.ppo, ring.features, ring.actions), s.worlds, s.rollout, ring.hold),
-        Course("navigation", approach, ddpg, s.worlds, s.ddpg.rollout, approach.hold),
-        Course("compensator", drift, Dqn(s.dqn, shards), s.worlds, s.dqn.rollout, drift.hold),
+        Course("", ActionRepeat(ring, hold), Ppo(s.ppo, ring.features, ring.actions), s.worlds, s.rollout, hold),
+        Course("navigation", ActionRepeat(approach, hold), ddpg, s.worlds, s.ddpg.rollout, hold),
+        Course("compensator", drift, Dqn(s.dqn, shards), s.worlds, s.dqn.rollout, drift.settling),
     ]
 
 

@@ -16,10 +16,11 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from seacordon.learning.course import Sums, named_losses, policy_of, sums_of
-from seacordon.learning.env import AbstractArena, Arena, Step
+from seacordon.learning.env import Step
 from seacordon.learning.learner import Collector, collect
 from seacordon.learning.methods import Course
 from seacordon.learning.ppo import Ppo, PpoState, Samples
+from seacordon.learning.wrappers import AutoReset
 from seacordon.runtime import per_shard, placed
 
 _LANE_BITS = 22  # each scenario numbers its worlds apart from the others'
@@ -27,14 +28,14 @@ MOST_AT_ONCE = 4  # compiling a stack takes about 1 GB
 _BY_SCENARIO = ("episodes", "success", "time_s")
 
 
-class Stack(AbstractArena):
+class Stack(eqx.Module):
     """Arenas that differ only in their numbers, and so share one compiled step. Their worlds follow one another."""
 
-    arenas: Arena  # every array leads with the arena
+    arenas: AutoReset  # every array leads with the arena
     numbers: Array  # of each in the mix
 
     @staticmethod
-    def all_of(arenas: Sequence[Arena]) -> list[Stack]:
+    def all_of(arenas: Sequence[AutoReset]) -> list[Stack]:
         alike: dict[Any, list[int]] = {}
         for number, arena in enumerate(arenas):
             leaves, structure = jax.tree.flatten(arena)
@@ -49,7 +50,7 @@ class Stack(AbstractArena):
         return self._in_each(lambda arena, lanes: arena.reset(seed, lanes), own_lanes)
 
     def step(self, state: Any, actions: Array) -> tuple[Any, Step]:
-        return self._in_each(Arena.step, state, self.apart(actions))
+        return self._in_each(AutoReset.step, state, self.apart(actions))
 
     def apart(self, tree: Any, axis: int = 0) -> Any:
         """With the world axis split into arenas and their worlds."""
@@ -110,9 +111,9 @@ class CompiledMix:
     """Stacks are compiled and run side by side, in threads."""
 
     def __init__(self, course: Course, number: int, seed: int, shards: int) -> None:
-        assert isinstance(course.learner, Ppo) and isinstance(course.arena, Arena)
+        assert isinstance(course.learner, Ppo)
         self.course, self.shards, self._seed = course, shards, np.uint32(seed)
-        stacks = Stack.all_of([course.arena, *course.mixed_with])
+        stacks = Stack.all_of([AutoReset(env) for env in (course.env, *course.mixed_with)])
         self._numbers = np.concatenate([stack.numbers for stack in stacks])
         self._stacks = [placed(stack, shards, split=False) for stack in stacks]
 

@@ -12,6 +12,7 @@ from seacordon.control.views import BoatStep, boat_picture, spread
 from seacordon.learning.rewards import AbstractReward, Transition
 from seacordon.parts import Part
 from seacordon.sensing.senses import ExactSenses
+from seacordon.world.geometry import some
 
 
 class OwnReward(AbstractReward):
@@ -24,8 +25,8 @@ class OwnReward(AbstractReward):
         worlds = before.world, transition.after.world
         first, second = (boat_picture(ExactSenses().picture(None, physics, world, before.teams)) for world in worlds)
         rings = transition.of_own_target(events.in_ring), transition.of_own_target(events.newly_ringed)
-        happened = events.inputs.thrust, events.inputs.moment, events.clearance(), transition.filtered
-        step = BoatStep(first, second, *spread(live.shape, *happened, *rings, events.breach))
+        happened = events.inputs.thrust, events.inputs.moment, events.clearances.least(), transition.filtered
+        step = BoatStep(first, second, *spread(live.shape, *happened, *rings, some(events.breached)))
 
         def reward(arrays: Any, step: BoatStep) -> Any:
             return calling.as_numbers(self.part.act(None, step)[1], (), "one number", arrays).astype(np.float32)

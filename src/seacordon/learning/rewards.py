@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from seacordon.episodes.scene import Scene
-from seacordon.world.geometry import count, total
+from seacordon.world.geometry import count, some, total
 from seacordon.world.hull import Inputs
 from seacordon.world.neighbours import rows
 from seacordon.world.state import Physics
@@ -87,8 +87,8 @@ class DenseReward(AbstractReward):
             "time": -seconds * chasing,
             "ring": seconds * (transition.of_own_target(events.in_ring) & chasing),
             "ringed": 1.0 * transition.of_own_target(events.newly_ringed),
-            "near_miss": -seconds * jnp.clip(1 - events.clearance() / (3 * physics.boat_radius), 0.0, 1.0),
-            "contact": -seconds * events.contact(),
+            "near_miss": -seconds * jnp.clip(1 - events.clearances.least() / (3 * physics.boat_radius), 0.0, 1.0),
+            "contact": -seconds * events.clearances.contact(),
             "filtered": -seconds * transition.filtered,
-            "breach": -1.0 * (events.breach & assigned),
+            "breach": -1.0 * (some(events.breached) & assigned),
         }

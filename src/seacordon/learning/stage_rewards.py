@@ -83,9 +83,9 @@ def traditional_terms(transition: Transition) -> dict[str, Array]:
 def caution_terms(transition: Transition) -> dict[str, Array]:
     """Eq 14-15 of the encirclement paper. Any boat or target counts, and inputs are shares of their full range."""
     physics, events, previous = transition.physics, transition.events, transition.previous_inputs
-    vessel_clearance = jnp.minimum(events.target_clearance, events.obstacle_clearance)
+    vessel_clearance = jnp.minimum(events.clearances.targets, events.clearances.obstacles)
     return {
-        "near_boat": -jnp.exp(-events.boat_clearance - 2 * physics.boat_radius),
+        "near_boat": -jnp.exp(-events.clearances.boats - 2 * physics.boat_radius),
         "near_target": -jnp.exp(-jnp.maximum(vessel_clearance + physics.boat_radius + physics.target_radius, 0.0)),
         "thrust_change": -jnp.abs(events.inputs.thrust - previous.thrust) / physics.hull.max_thrust,
         "moment_change": -jnp.abs(events.inputs.moment - previous.moment) / (2 * physics.hull.max_moment),

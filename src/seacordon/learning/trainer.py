@@ -52,7 +52,7 @@ class Trainer:
             (CompiledMix if course.mixed_with else CompiledCourse)(course, n, job.seed, job.settings.shards or 1)
             for n, course in enumerate(courses)
         ]
-        self.parts = parts_in([course.arena for course in courses])
+        self.parts = parts_in([course.env for course in courses])
         self.states: list[CourseState] = []
         self.steps, self.seconds = 0, 0.0
         self.window: dict[str, float] = defaultdict(float)  # sums since the last row of metrics

@@ -132,10 +132,8 @@ def _arrivals(episode: Episode) -> Iterator[Event]:
 
 
 def _breaches(episode: Episode) -> Iterator[Event]:
-    if episode.breach_m is None:
-        return
-    inside = episode.asset_ranges() < episode.breach_m
-    if "zone" in episode and not inside.any() and episode["outcome"] == "breach":
-        yield Event(len(inside) - 1, "breach", "A target entered the guarded zone")
-    for row, target in np.argwhere(_onsets(inside)).tolist():
-        yield Event(row, "breach", f"Target {target + 1} breached")
+    last = len(episode.time) - 1
+    if "breached" in episode:
+        yield from (Event(last, "breach", f"Target {n + 1} breached") for n in np.flatnonzero(episode["breached"]))
+    elif episode["outcome"] == "breach":  # a log of release 0.1 does not say which target it was
+        yield Event(last, "breach", "A target breached")

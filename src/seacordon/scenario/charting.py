@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import shapely
@@ -10,7 +10,7 @@ from scipy import ndimage, sparse
 from scipy.sparse import csgraph
 
 from seacordon.errors import InputError
-from seacordon.world.geometry import Vec
+from seacordon.world.geometry import Vec, cpa_time
 from seacordon.world.place import Waters
 from seacordon.world.raster import Grid, Outline, Routes
 
@@ -90,9 +90,10 @@ def signed_distance(area: Any, grid: Grid, exact_m: float) -> np.ndarray:
     rows, columns = ndimage.distance_transform_edt(
         marks.reshape(shape) < 0, return_distances=False, return_indices=True
     )
-    (ax, ay), (bx, by) = edges.transpose(1, 2, 0)[:, :, marks.reshape(shape)[rows, columns]]
-    along = np.clip(((x - ax) * (bx - ax) + (y - ay) * (by - ay)) / ((bx - ax) ** 2 + (by - ay) ** 2 + 1e-12), 0, 1)
-    distance = np.hypot(ax + along * (bx - ax) - x, ay + along * (by - ay) - y)
+    start, end = (Vec(*ends) for ends in edges.transpose(1, 2, 0)[:, :, marks.reshape(shape)[rows, columns]])
+    offset, edge = start - Vec(*cast(Any, (x, y))), end - start
+    nearest = offset + edge * cpa_time(offset, edge)
+    distance = np.hypot(nearest.x, nearest.y)
 
     shapely.prepare(area)
     inside = _inside(area, x, y, distance, cell)

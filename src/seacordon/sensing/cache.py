@@ -10,9 +10,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from seacordon.sensing.picture import Tracks
+from seacordon.world.bodies import NEVER
 from seacordon.world.geometry import Number, Vec, choose, once, some, total
 from seacordon.world.neighbours import Neighbours, rows
-from seacordon.world.state import NEVER
 
 SILENT = -2  # in place of a claim: there is nothing to report
 STALE_S = 0.5  # with news older than this, a boat uses its own sighting

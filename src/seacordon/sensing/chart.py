@@ -10,9 +10,10 @@ import jax
 import jax.numpy as jnp
 
 from seacordon.sensing.picture import Picture, Tracks
-from seacordon.world.geometry import Vec, once, share_of_least, some, vec_total
+from seacordon.world.bodies import Bodies
+from seacordon.world.geometry import Vec, cpa_time, once, share_of_least, some, vec_total
 from seacordon.world.raster import Outline
-from seacordon.world.state import Bodies, Physics, World
+from seacordon.world.state import Physics, World
 
 PROBE_M = 15.0  # how far from a boat the chart is searched for a second shore
 ANOTHER_SHORE = 0.85  # the cosine of the least angle between two shores that count as different
@@ -63,7 +64,7 @@ def _shores(barred: Outline, own: Vec) -> Tracks:
 def _lanes(ships: Bodies, own: Vec) -> Iterator[Tracks]:
     """The nearest points of the water ahead of ships. Recorded traffic never gives way, and may be far faster."""
     start, ahead = ships.position[:, None], (ships.velocity * LANE_S)[:, None]
-    points = start + ahead * jnp.clip((own - start).dot(ahead) / (ahead.dot(ahead) + 1e-6), 0.0, 1.0)
+    points = start + ahead * cpa_time(start - own, ahead)
     under_way = jnp.broadcast_to((ships.velocity.length() > UNDER_WAY_M_S)[:, None], points.x.shape)
     distance = once((points - own).length())
     for _ in range(min(LANES, len(distance))):

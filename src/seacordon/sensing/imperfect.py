@@ -19,10 +19,11 @@ from seacordon.sensing.prediction import averaged, horizon, veer
 from seacordon.sensing.senses import AbstractSenses, ExactSenses
 from seacordon.sensing.sensors import Readings, Sensors, charted
 from seacordon.sensing.tracker import Estimate, Tracker
+from seacordon.world.bodies import NEVER, Bodies
 from seacordon.world.geometry import Number, Vec, choose, once, share_of_least, some, vec_total
 from seacordon.world.neighbours import Neighbours, Teams, numbered
 from seacordon.world.noise import Stream
-from seacordon.world.state import NEVER, Bodies, Physics, World
+from seacordon.world.state import Physics, World
 
 
 class Knowledge(eqx.Module):

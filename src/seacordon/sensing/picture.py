@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from seacordon.world.formation import Formation, Goal
-from seacordon.world.geometry import Number, Vec, once
+from seacordon.world.geometry import Number, Vec, cpa_time, once
 from seacordon.world.hull import Hull, Motion
 
 LONGEST_LEAD_S = 60.0
@@ -77,7 +77,7 @@ class Picture(eqx.Module):
     def closest_approach(self, within_s: Number) -> tuple[Array, Vec]:
         """When each hazard will be nearest if nothing turns [s], and this boat's offset from it then [m]."""
         offset, closing = self.own.position - self.hazards.position, self.velocity() - self.hazards.velocity
-        seconds = jnp.clip(-offset.dot(closing) / (closing.dot(closing) + 1e-6), 0.0, within_s)
+        seconds = cpa_time(offset, closing, within_s)
         return seconds, offset + closing * seconds
 
 

@@ -8,9 +8,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from seacordon.sensing.picture import LONGEST_LEAD_S, Overview, Picture, Setup, Tracks
+from seacordon.world.bodies import Bodies
 from seacordon.world.geometry import Vec, choose
 from seacordon.world.neighbours import Teams, numbered, rows
-from seacordon.world.state import Bodies, Physics, World
+from seacordon.world.state import Physics, World
 
 
 def setup_of(physics: Physics) -> Setup:

@@ -7,8 +7,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from seacordon.sensing.senses import target_velocity
+from seacordon.world.bodies import Bodies
 from seacordon.world.geometry import Number, Vec, choose, once
-from seacordon.world.state import Bodies, Physics, World
+from seacordon.world.state import Physics, World
 
 FASTEST_TURN_RAD_S = 0.5  # beyond this a change of course is a jump, with no rate to measure
 RECKONING_M2_S = 0.02  # the variance that dead reckoning gains each second, beside that of the measured speed

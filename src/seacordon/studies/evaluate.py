@@ -156,7 +156,7 @@ def _named(controllers: Choice | Sequence[Choice]) -> dict[str, Choice]:
 
 def _failures(scenario: Loaded, controller: str, seed: int, tally: Tally) -> list[dict[str, Any]]:
     failures = []
-    for episode in np.flatnonzero(~np.asarray(tally.success()))[:MOST_FAILURES_LISTED].tolist():
+    for episode in np.flatnonzero(~np.asarray(tally.outcome.success()))[:MOST_FAILURES_LISTED].tolist():
         outcome, sentence = verdict(scenario.settings, tally, episode)
         command = replay_command(scenario, controller, seed, episode)
         failures.append({"episode": episode, "outcome": outcome, "verdict": sentence, "command": command})

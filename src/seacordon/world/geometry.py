@@ -171,3 +171,11 @@ def speed_along(direction: Vec, carried: Vec, top_speed: Number) -> Array:
     """The largest s >= 0 for which |carried + s direction| <= top_speed, or the s that comes nearest."""
     spare = jnp.maximum(top_speed**2 - direction.cross(carried) ** 2, 1e-6)
     return jnp.maximum(jnp.sqrt(spare) - direction.dot(carried), 0.0)
+
+
+def cpa_time(offset: Vec, velocity: Vec, horizon: Number = 1.0) -> Array:
+    """The time of the closest point of approach, t = -p·v / v·v, within [0, `horizon`]. NumPy arrays work too.
+
+    With a whole move in place of a velocity, it is the share of the way along that segment.
+    """
+    return (-offset.dot(velocity) / (velocity.dot(velocity) + 1e-6)).clip(0.0, horizon)

@@ -11,12 +11,14 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from seacordon.world.geometry import TURN, Number, Vec, choose, some
+from seacordon.world.bodies import NEVER, Bodies, Targets
+from seacordon.world.geometry import TURN, Number, Vec, choose, cpa_time, some
 from seacordon.world.hull import Motion
 from seacordon.world.neighbours import Neighbours, numbered, rows
 from seacordon.world.noise import Stream
+from seacordon.world.outcome import Outcome
 from seacordon.world.sectors import Sectors
-from seacordon.world.state import NEVER, Bodies, Physics, Targets, World
+from seacordon.world.state import Physics, World
 
 Span = tuple[Number, Number]  # drawn uniformly; each end is one number, or a column with one for each body
 AWAY_M = 1e6  # absent boats lie this far from everything
@@ -85,6 +87,7 @@ class Layout(eqx.Module):
     targets: TargetLayout
     obstacles: ObstacleLayout
     near_share: Number = 0.0  # for training: the share of episodes whose boats start just outside their rings
+    near_steps: Number = NEVER  # a shorter time limit for those
 
     def starts_near(self, stream: Stream) -> Array:
         return stream.fork("near").uniform() < self.near_share
@@ -93,11 +96,14 @@ class Layout(eqx.Module):
         place, targets = physics.place, self._targets(physics, stream.fork("targets"))
         if place is not None:
             targets = place.on_their_tracks(targets, stream)
-        boats = self._boats(physics, targets.position, stream, self.starts_near(stream))
+        near = self.starts_near(stream)
+        boats = self._boats(physics, targets.position, stream, near)
         disturbance = physics.disturbance
         world = World(
             stream=stream,
             steps=jnp.zeros(stream.low.shape, jnp.int32),
+            step_limit=jnp.minimum(physics.max_steps, jnp.where(near, self.near_steps, NEVER)),
+            outcome=Outcome.running(near.shape),
             boats=boats,
             fails_at=self._failures(stream.fork("failures")),
             targets=targets,
@@ -107,8 +113,7 @@ class Layout(eqx.Module):
             else None,
             near=Neighbours(None, 0),
         )
-        if place is not None:
-            world = place.with_traffic(physics, world, joining=True)
+        world = world.with_traffic(physics, joining=True)
         return replace(world, near=world.find_near(physics))
 
     def _targets(self, physics: Physics, stream: Stream) -> Targets:
@@ -144,7 +149,7 @@ class Layout(eqx.Module):
         def refused(at: Vec) -> Array:
             unfit = _crowded(at, plan.spacing) | some((targets[:, None] - at).length() < plan.keep_off)
             if physics.place is not None:
-                unfit |= physics.place.refuses_boat(physics, episode, at)
+                unfit |= physics.place.refuses_boat(physics.boat_radius, episode, at)
             return unfit if plan.present is None else unfit & ~plan.absent()
 
         position = _redraw(stream, draw, refused)
@@ -170,7 +175,7 @@ class Layout(eqx.Module):
             room = radius + plan.clearance
             track = targets[:, None]
             if physics.breach_m is not None:
-                track = track * jnp.clip(track.dot(at) / track.dot(track), 0.0, 1.0)
+                track = track * cpa_time(-at, track)
             on_a_track = some((track - at).length() < room)
             return on_a_track | some((boats[:, None] - at).length() < room) | _crowded(at, radius[:, None] + room)
 

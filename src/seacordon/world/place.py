@@ -9,10 +9,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from seacordon.world.geometry import FAR, Number, Vec, once, some, total
+from seacordon.world.bodies import Bodies, Targets
+from seacordon.world.geometry import Number, Vec, once, some, total
 from seacordon.world.noise import Stream
 from seacordon.world.raster import Grid, Outline, Routes, lookup
-from seacordon.world.state import Bodies, Physics, Targets, World
 from seacordon.world.weather import AbstractWeather
 
 
@@ -104,13 +104,13 @@ class Place(eqx.Module):
             return False
         return self.waters.refuses(self.waters.target_berths, at)
 
-    def refuses_boat(self, physics: Physics, stream: Stream, at: Vec) -> Array:
+    def refuses_boat(self, boat_radius: Number, stream: Stream, at: Vec) -> Array:
         refused = jnp.zeros(at.x.shape, bool)
         if self.waters is not None:
             refused |= self.waters.refuses(self.waters.boat_berths, at)
         if self.traffic is not None:
             ships, present = self.recorded(self.traffic, stream, 0.0)
-            room = self.traffic_radius + 5 * physics.boat_radius
+            room = self.traffic_radius + 5 * boat_radius
             refused |= some(((ships[:, None] - at).length() < room) & present[:, None])
         return refused
 
@@ -124,45 +124,16 @@ class Place(eqx.Module):
         move = later - position
         return replace(targets, position=position, heading=move.unit(), speed=move.length(), arrives_at=arrives_at)
 
-    def ships(self, physics: Physics, stream: Stream, time: Number) -> Bodies:
+    def ships(self, stream: Stream, time: Number, step_s: Number) -> Bodies:
         """The traffic. A vessel that is not there has no size."""
         assert self.traffic is not None
         position, present = self.recorded(self.traffic, stream, time)
-        later, _ = self.recorded(self.traffic, stream, time + physics.step_s)
-        velocity = (later - position) * (present / physics.step_s)
+        later, _ = self.recorded(self.traffic, stream, time + step_s)
+        velocity = (later - position) * (present / step_s)
         return Bodies(position, velocity, present * self.traffic_radius, present)
 
-    def with_traffic(self, physics: Physics, world: World, *, joining: bool = False) -> World:
-        """The world with the traffic of its time as its last obstacles."""
-        if self.traffic is None:
-            return world
-        ships = self.ships(physics, world.stream, world.time(physics))
-        others = len(world.obstacles.radius) - (0 if joining else len(ships.radius))
-        obstacles = jax.tree.map(lambda old, new: jnp.concatenate([old[:others], new]), world.obstacles, ships)
-        return replace(world, obstacles=obstacles)
-
-    def shore_clearance(self, physics: Physics, before: World, after: World, current: Vec) -> Array:
-        """A bound on each boat's least clearance from land and no-go areas during a step [m]."""
-        if self.waters is None:
-            return jnp.full_like(before.boats.u, FAR)
-        bow = (before.boats.over_ground(current) - after.boats.over_ground(current)).length() * (physics.step_s / 8)
-        clearance = self.waters.barred.along(before.boats.position, after.boats.position) - bow - physics.boat_radius
-        return jnp.where(before.working(physics), clearance, FAR)
-
-    def zone_entered(self, physics: Physics, before: World, after: World) -> Array | bool:
-        if self.waters is None or self.waters.zone is None:
-            return False
-        inside = self.waters.zone.along(before.targets.position, after.targets.position) < 0
-        return some(inside & before.at_large(physics))
-
-    def standoff(self, targets: Vec) -> Array:
-        """The range from the asset or the guarded zone, whichever is nearer [m]."""
-        if self.waters is None or self.waters.zone is None:
-            return targets.length()
-        return jnp.clip(self.waters.zone.gauge(targets)[0], 0.0, targets.length())
-
-    def cramped(self, physics: Physics, targets: Vec) -> Array:
+    def cramped(self, targets: Vec, ring_reach: Number) -> Array:
         """Which targets lie so near a shore that a ring would touch it."""
         if self.waters is None:
             return jnp.zeros(targets.x.shape, bool)
-        return self.waters.barred.roughly(targets) < physics.goal.radius + physics.boat_radius
+        return self.waters.barred.roughly(targets) < ring_reach

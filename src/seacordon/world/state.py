@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 import equinox as eqx
 import jax
@@ -10,18 +10,16 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from seacordon.world.bodies import Bodies, Targets
 from seacordon.world.disturbance import Disturbance, Filter
 from seacordon.world.formation import Goal
 from seacordon.world.geometry import Number, Vec, once
 from seacordon.world.hull import Forces, Hull, Motion
 from seacordon.world.neighbours import Neighbours, nearest
 from seacordon.world.noise import Padding, Stream
+from seacordon.world.outcome import Outcome
+from seacordon.world.place import Place
 from seacordon.world.weather import AbstractWeather
-
-if TYPE_CHECKING:
-    from seacordon.world.place import Place
-
-NEVER = 1e9  # a time that no episode reaches, s
 
 
 class Physics(eqx.Module):
@@ -39,28 +37,7 @@ class Physics(eqx.Module):
     substeps: ArrayLike
     place: Place | None = None
     padding: Padding | None = None  # among the boats
-
-
-class Bodies(eqx.Module):
-    """Discs that can be touched."""
-
-    position: Vec
-    velocity: Vec
-    radius: Array
-    present: Array
-
-
-class Targets(eqx.Module):
-    position: Vec
-    velocity: Vec  # held through the last step
-    heading: Vec  # kept when the target stops
-    speed: Array  # an intruder's speed, or an evader's cap
-    arrives_at: Array
-    ring_steps: Array  # rows in a row for which its ring has stood
-    ringed_at: Array
-
-    def ringed(self) -> Array:
-        return self.ringed_at < NEVER
+    stop_at_contact: bool = eqx.field(static=True, default=False)
 
 
 class Surroundings(eqx.Module):
@@ -74,6 +51,8 @@ class Surroundings(eqx.Module):
 class World(eqx.Module):
     stream: Stream
     steps: Array
+    step_limit: Array
+    outcome: Outcome
     boats: Motion
     fails_at: Array  # when each boat loses power and starts to drift
     targets: Targets
@@ -112,6 +91,15 @@ class World(eqx.Module):
         radius = jnp.ones_like(targets.speed) * physics.target_radius
         vessels = Bodies(targets.position, targets.velocity, radius, self.arrived(physics))
         return once(jax.tree.map(lambda *parts: jnp.concatenate(parts), boats, vessels, self.obstacles))
+
+    def with_traffic(self, physics: Physics, *, joining: bool = False) -> World:
+        """With the recorded vessels of the moment as its last obstacles."""
+        if physics.place is None or physics.place.traffic is None:
+            return self
+        ships = physics.place.ships(self.stream, self.time(physics), physics.step_s)
+        others = len(self.obstacles.radius) - (0 if joining else len(ships.radius))
+        obstacles = jax.tree.map(lambda old, new: jnp.concatenate([old[:others], new]), self.obstacles, ships)
+        return replace(self, obstacles=obstacles)
 
     def find_near(self, physics: Physics) -> Neighbours:
         bodies = self.bodies(physics)

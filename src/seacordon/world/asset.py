@@ -1,0 +1,34 @@
+"""The guarded asset at the origin, and its zone: whether a target has breached them, and how far off it is."""
+
+import jax.numpy as jnp
+from jax import Array
+from jaxtyping import Bool, Float
+
+from seacordon.world.geometry import Vec, cpa_time
+from seacordon.world.raster import Outline
+from seacordon.world.state import Physics, World
+
+
+def breaches_during(physics: Physics, before: World, after: World) -> Bool[Array, "target world"]:
+    """The targets that came too near at any moment of a step."""
+    at_large = before.at_large(physics)
+    if physics.breach_m is None:
+        return jnp.zeros_like(at_large)
+    start, end = before.targets.position, after.targets.position
+    nearest = start + (end - start) * cpa_time(start, end - start)
+    inside = nearest.length() < physics.breach_m
+    if (zone := _zone(physics)) is not None:
+        inside |= zone.along(start, end) < 0
+    return inside & at_large
+
+
+def standoff(physics: Physics, targets: Vec) -> Float[Array, "target world"]:
+    """The range from the asset or the zone, whichever is nearer [m]."""
+    distance = targets.length()
+    if (zone := _zone(physics)) is not None:
+        distance = jnp.minimum(distance, zone.gauge(targets)[0])
+    return jnp.maximum(distance, 0.0)
+
+
+def _zone(physics: Physics) -> Outline | None:
+    return None if physics.place is None or physics.place.waters is None else physics.place.waters.zone

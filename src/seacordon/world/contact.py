@@ -1,0 +1,64 @@
+"""Contact: each boat's least clearance from everything else, at any moment of a step."""
+
+import equinox as eqx
+import jax.numpy as jnp
+from jax import Array
+from jaxtyping import Bool, Float
+
+from seacordon.world.geometry import FAR, Vec, cpa_time, least, once
+from seacordon.world.state import Physics, World
+
+
+class Clearances(eqx.Module):
+    """The least water between each boat's disc and another [m]. Below zero is contact. A lost boat touches nothing."""
+
+    boats: Float[Array, "boat world"]
+    targets: Float[Array, "boat world"]
+    obstacles: Float[Array, "boat world"]  # the shore among them
+    aground: Bool[Array, "boat world"] | None = None  # at a place only
+
+    def least(self) -> Array:
+        return jnp.minimum(jnp.minimum(self.boats, self.targets), self.obstacles)
+
+    def contact(self) -> Array:
+        return self.least() < 0
+
+
+def clearances_during(physics: Physics, before: World, after: World, current: Vec) -> Clearances:
+    working = before.working(physics)
+    # A boat that changes velocity bows away from its chord by this much at half-way.
+    bow = (before.boats.over_ground(current) - after.boats.over_ground(current)) * (physics.step_s / 8)
+    from_bodies = _from_bodies(physics, before, after, bow)
+    boats, targets, obstacles = (once(jnp.where(working, water, FAR)) for water in from_bodies)
+    if physics.place is None:
+        return Clearances(boats, targets, obstacles)
+    shore = jnp.full_like(boats, FAR)
+    if physics.place.waters is not None:
+        chord = physics.place.waters.barred.along(before.boats.position, after.boats.position)
+        shore = jnp.where(working, chord - bow.length() - physics.boat_radius, FAR)
+    return Clearances(boats, targets, jnp.minimum(obstacles, shore), shore < 0)
+
+
+def _from_bodies(physics: Physics, before: World, after: World, own_bow: Vec) -> tuple[Array, Array, Array]:
+    """From the nearest boat, the nearest target and the nearest obstacle."""
+    boats, targets, near = len(before.boats.u), len(before.targets.speed), before.near
+    bodies = before.bodies(physics)
+    move = after.bodies(physics).position - bodies.position
+    straight = ((0, len(bodies.radius) - boats), (0, 0))
+    bows = once(Vec(jnp.pad(own_bow.x, straight), jnp.pad(own_bow.y, straight)))
+    bow = near.pick(bows) - bows[:boats]
+
+    start, closing = near.pick(bodies.position) - before.boats.position, near.pick(move) - move[:boats]
+    share = cpa_time(start, closing)
+    on_chord = start + closing * share
+    on_curve = on_chord + bow * (4 * share * (1 - share))
+    distance = jnp.sqrt(jnp.minimum(on_chord.dot(on_chord), on_curve.dot(on_curve)) + 1e-12)
+    real = near.others(boats) & near.pick(bodies.present)
+    clearance = jnp.where(real, distance - near.pick(bodies.radius) - physics.boat_radius, FAR)
+
+    def among(first: int, last: int) -> Array:
+        if near.index is None:
+            return least(clearance[first:last])
+        return least(jnp.where((near.index >= first) & (near.index < last), clearance, FAR))
+
+    return among(0, boats), among(boats, boats + targets), among(boats + targets, len(bodies.radius))
