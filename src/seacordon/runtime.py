@@ -1,6 +1,7 @@
 """JAX set-up: a device for each core, a compilation cache, and spreading worlds over devices."""
 
 import contextlib
+import functools
 import os
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -11,6 +12,7 @@ import numpy as np
 import platformdirs
 from jax.flatten_util import ravel_pytree
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from jaxlib import xla_client
 
 T = TypeVar("T")
 AXIS = "shard"
@@ -43,8 +45,23 @@ def shards_for(worlds: int, least_each: int) -> int:
     return next(fits, 1)
 
 
-def _mesh(shards: int) -> Mesh:
-    return Mesh(np.array(jax.local_devices()[:shards]), (AXIS,))
+@functools.cache
+def episode_devices() -> tuple[Any, ...]:
+    """Where episodes are played: every device, and never a single CPU device.
+
+    XLA rounds a program for one device otherwise than the same program for several, and a close call could then end
+    otherwise with the number of cores. So a lone CPU device gives way to a pair that is ours alone.
+    """
+    devices = jax.local_devices()
+    if len(devices) == 1 and devices[0].platform == "cpu":
+        devices = xla_client.make_cpu_client(num_devices=2).local_devices()
+    return tuple(devices)
+
+
+def _mesh(shards: int) -> Mesh | None:
+    """None where there are too few devices."""
+    devices = episode_devices() if shards == len(episode_devices()) else jax.local_devices()
+    return Mesh(np.array(devices[:shards]), (AXIS,)) if shards <= len(devices) else None
 
 
 def per_shard(function: Callable[..., Any], shards: int) -> Callable[..., Any]:
@@ -59,14 +76,12 @@ def per_shard(function: Callable[..., Any], shards: int) -> Callable[..., Any]:
         return jax.tree.map(lambda array: jnp.asarray(array, jnp.result_type(array))[None], result)
 
     def spread(common: Any, *local: Any) -> Any:
-        if shards > jax.local_device_count():
+        if (mesh := _mesh(shards)) is None:
             return jax.vmap(lambda *own: function(common, *own), axis_name=AXIS)(*local)
         if shards == 1:
             return on_one(common, *local)
         specs = PartitionSpec(), *[PartitionSpec(AXIS)] * len(local)
-        mapped = jax.shard_map(
-            on_one, mesh=_mesh(shards), in_specs=specs, out_specs=PartitionSpec(AXIS), check_vma=False
-        )
+        mapped = jax.shard_map(on_one, mesh=mesh, in_specs=specs, out_specs=PartitionSpec(AXIS), check_vma=False)
         return mapped(common, *local)
 
     return spread
@@ -80,9 +95,9 @@ def program(function: Callable[..., Any], shards: int) -> Any:
 
 def placed(tree: T, shards: int, *, split: bool) -> T:
     """Arrays put where `per_shard` wants them: split by their first axis, or copied to each device."""
-    if not 1 < shards <= jax.local_device_count():
+    if shards == 1 or (mesh := _mesh(shards)) is None:
         return jax.device_put(tree)
-    return jax.device_put(tree, NamedSharding(_mesh(shards), PartitionSpec(AXIS) if split else PartitionSpec()))
+    return jax.device_put(tree, NamedSharding(mesh, PartitionSpec(AXIS) if split else PartitionSpec()))
 
 
 def mean_over_shards(tree: T) -> T:

@@ -19,7 +19,7 @@ from seacordon.control.controller import Controller
 from seacordon.episodes.hosting import Host
 from seacordon.episodes.scene import Scene, advance, begin, first_memory, look
 from seacordon.episodes.tally import Tally
-from seacordon.runtime import placed, program
+from seacordon.runtime import episode_devices, placed, program
 from seacordon.scenario.task import Task, as_arrays
 from seacordon.sensing.senses import AbstractSenses
 from seacordon.world.neighbours import rows
@@ -117,7 +117,7 @@ def play(
     use: Use = "evaluation",
 ) -> Iterator[Played]:
     """Play the numbered episodes a batch at a time, so that memory does not grow with their number."""
-    shards = jax.local_device_count()
+    shards = len(episode_devices())
     start, remember, block = _compiled(shards, use)
     host = Host(task, controller, _step, BLOCK_STEPS)
     stages = placed(as_arrays((task, host.controller)), shards, split=False)
