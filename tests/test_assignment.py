@@ -19,7 +19,7 @@ def assign(boats, targets, current=None, *, changed=True, ringed=(), lost=(), la
     working, done = np.ones(shape, bool), np.zeros(target_shape, bool)
     working[list(lost)], done[list(ringed)] = False, True
     overview = Overview(boats, working, targets, Vec.zeros(target_shape), ~done, done)
-    rule = MinimumDistance(2.0, 0.4, 1.5, 3, largest or shape[0], every_step=largest is None)
+    rule = MinimumDistance(2.0, 0.4, 1.5, largest or shape[0], 3, every_step=largest is None)
     current = np.full(shape, -1) if current is None else np.reshape(current, shape)
     return np.asarray(_assign(rule, overview, current, np.full(shape[1], changed))).squeeze()
 

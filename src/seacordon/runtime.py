@@ -54,7 +54,8 @@ def episode_devices() -> tuple[Any, ...]:
     """
     devices = jax.local_devices()
     if len(devices) == 1 and devices[0].platform == "cpu":
-        devices = xla_client.make_cpu_client(num_devices=2).local_devices()
+        pair: Any = xla_client.make_cpu_client(num_devices=2)
+        devices = pair.local_devices()
     return tuple(devices)
 
 

@@ -31,25 +31,28 @@ def threat(overview: Overview, speed_weight: Number, top_speed: Number) -> Array
 
 
 def rank(values: Array, among: Array | None = None) -> Array:
-    """How many of those `among` have a smaller value; ties go by index."""
+    """How many of those `among` have a smaller value; ties go by index. `among` may have a column for each value."""
     order = numbered(len(values))
     smaller = (values[:, None] < values) | ((values[:, None] == values) & (order[:, None] < order))
-    return once(count(smaller if among is None else smaller & among[:, None]))
+    if among is not None:
+        smaller &= among if among.ndim == smaller.ndim else among[:, None]
+    return once(count(smaller))
 
 
 class MinimumDistance(AbstractAssignment):
     """Eq 5-6 of the encirclement paper: the least total distance that gives every target a full team.
 
     With too few boats the worst threats are served first. Boats stay by a target that they have ringed unless another
-    is short of boats.
+    is short of boats. A spare boat joins its nearest target while that ring has room.
     """
 
     saving_m: Number  # a change must save this much, since near-ties are common
     speed_weight: Number
     top_speed: Number
+    largest_team: Number
     team: int = eqx.field(static=True)
-    largest_team: int = eqx.field(static=True)
     every_step: bool = eqx.field(static=True)
+    overfills: bool = eqx.field(static=True, default=False)  # whether the fleet is more than one ring has room for
 
     def assign(self, overview: Overview, current: Array, changed: Array) -> Array:
         if self.every_step:
@@ -92,6 +95,10 @@ class MinimumDistance(AbstractAssignment):
             return total(jnp.where(numbered(targets)[:, None] == choice, cost, 0.0))
 
         best = jnp.where(overview.working & (cost_of(best) < BARRED), best, -1)
+        if self.overfills and boats <= SMALL_FLEET:
+            place = cost_of(best) + LEAVING_A_RING * (best != current)  # a team keeps its own boats first
+            ahead = rank(place, among=best[:, None] == best)
+            best = jnp.where(ahead < self.largest_team, best, -1)
         worth_it = once(total(cost_of(current) - cost_of(best))) > self.saving_m
         return jnp.where(changed | worth_it, best, current)
 

@@ -25,6 +25,7 @@ class Claims(AbstractAssignment):
     speed_weight: Number
     top_speed: Number
     team: Number
+    largest_team: Number
     spares_search: bool = eqx.field(static=True)
 
     def assign(self, overview: Overview, current: Array, changed: Array) -> Array:
@@ -41,16 +42,18 @@ class Claims(AbstractAssignment):
         short, engaged = live & (size < self.team), some(own)
         spare = some(own & (count(claiming & nearer) >= self.team))
 
+        surplus = some(own & (count(claiming & nearer) >= self.largest_team))
+        roomy = live & (size < self.largest_team)
         scarce = count(others) + 1 < self.team * count(live)
         as_seen = Overview(overview.boat_position, others, views.targets.position, views.targets.velocity, live, ~live)
         danger = jnp.where(live, threat(as_seen, self.speed_weight, self.top_speed), 0.0)
         merit = jnp.where(scarce, size + 0.9 * danger / (most(danger) + 1e-12), -distance)
-        best = jnp.argmax(jnp.where(jnp.where(some(short), short, live), merit, -FAR), axis=0)
+        best = jnp.argmax(jnp.where(jnp.where(some(short), short, roomy), merit, -FAR), axis=0)
 
         moves = some(short) & (spare | (scarce & some(own & short)))
         searching = unfound(overview) & self.spares_search & ~some(short)
-        joins = ~engaged & some(live) & (some(short) | ((current < 0) & ~searching))
-        choice = jnp.where(moves | joins, best, jnp.where(spare & searching, -1, current))
+        joins = ~engaged & some(roomy) & (some(short) | ((current < 0) & ~searching))
+        choice = jnp.where(moves | joins, best, jnp.where(surplus | (spare & searching), -1, current))
         deciding = views.deciding | (changed & ~engaged)
         return jnp.where(overview.working, jnp.where(deciding, choice, current), -1)
 

@@ -11,16 +11,18 @@ from seacordon.world.geometry import Vec, once, speed_along, wrap
 from seacordon.world.hull import Hull, Inputs
 
 
-def leeway(hull: Hull, wind: Vec, heading: Vec, autopilot: Autopilot) -> Vec:
-    """The velocity that the wind adds to what the autopilot is asked for, ahead and to port [m/s]."""
-    load, gain = hull.wind_load(wind, heading), autopilot.surge_gain(hull)
+def leeway(hull: Hull, wind: Vec, current: Vec, asked: Vec, autopilot: Autopilot) -> Vec:
+    """The velocity that the wind adds to what the autopilot is `asked` for, ahead and to port [m/s]."""
+    speed = jnp.minimum(asked.length(), hull.cruise_speed)
+    load = hull.wind_load(wind, current, asked.unit(), Vec(speed, jnp.zeros_like(speed)))
+    gain = autopilot.surge_gain(hull)
     sideways = hull.damping_v + autopilot.slides(hull) ** 2 * gain  # a sliding hull holds its course by thrust
     return Vec(load.surge / gain, load.sway / sideways)
 
 
-def drift(picture: Picture, heading: Vec, autopilot: Autopilot) -> Vec:
-    """The velocity that current and wind add to what the autopilot is asked for, on this heading [m/s]."""
-    return picture.current + leeway(picture.setup.hull, picture.wind, heading, autopilot).from_frame(heading)
+def drift(hull: Hull, wind: Vec, current: Vec, asked: Vec, autopilot: Autopilot) -> Vec:
+    """The velocity that current and wind add to what the autopilot is `asked` for [m/s]."""
+    return current + leeway(hull, wind, current, asked, autopilot).from_frame(asked.unit())
 
 
 def turned(picture: Picture, inputs: Inputs, angle: Array, autopilot: Autopilot) -> Inputs:
@@ -33,7 +35,7 @@ def through_water(picture: Picture, wanted: Vec, autopilot: Autopilot) -> Vec:
     """What to ask of the autopilot to make good `wanted`, or its course at least: Eq 22 of the interception paper."""
     course, asked = wanted.unit(), wanted
     for _ in range(3):  # leeway depends on the heading
-        carried = drift(picture, asked.unit(), autopilot)
+        carried = drift(picture.setup.hull, picture.wind, picture.current, asked, autopilot)
         speed = jnp.minimum(wanted.length(), speed_along(course, -carried, picture.setup.hull.cruise_speed))
         asked = once(course * speed - carried)
     return asked

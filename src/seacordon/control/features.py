@@ -54,7 +54,7 @@ def _relative(picture: Picture, frame: Vec) -> list[Array | Vec]:
     nearest = share_of_least(clearance, picture.hazards.known) * closeness
     sight, turn = line_of_sight(picture), formation.turn_to_even()
     error = (formation.range - goal.radius) / goal.radius * engaged
-    load = hull.wind_load(picture.wind, own.heading)
+    load = hull.true_wind_load(picture.wind, own.heading)
     return [
         jnp.tanh(3 * error),
         jnp.minimum(jnp.log(formation.range / goal.radius + 0.1), 3.0) * engaged,

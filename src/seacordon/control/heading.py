@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from seacordon.control.autopilot import Autopilot
-from seacordon.control.compensation import leeway, turned
+from seacordon.control.compensation import drift, leeway, turned
 from seacordon.control.guidance import Command
 from seacordon.control.helm import AbstractCompensator
 from seacordon.control.networks import Perceptron
@@ -37,7 +37,7 @@ def conditions(hull: Hull, autopilot: Autopilot, wind: Vec, current: Vec, wanted
     In these units one network serves every course, speed and hull.
     """
     course, speed = wanted.unit(), jnp.clip(wanted.length(), SLOWEST * hull.cruise_speed, hull.cruise_speed)
-    water, air = current.in_frame(course), leeway(hull, wind, course, autopilot)
+    water, air = current.in_frame(course), leeway(hull, wind, current, wanted, autopilot)
     return jnp.moveaxis(once(jnp.stack([water.x, water.y, air.x, air.y]) * (4 / speed)), 0, -1)
 
 
@@ -46,7 +46,7 @@ def best_choice(hull: Hull, autopilot: Autopilot, wind: Vec, current: Vec, wante
 
     def course_error(choice: Array) -> Array:
         asked = corrected(wanted.capped(hull.cruise_speed), choice)
-        made_good = asked + current + leeway(hull, wind, asked.unit(), autopilot).from_frame(asked.unit())
+        made_good = asked + drift(hull, wind, current, asked, autopilot)
         return jnp.abs(made_good.in_frame(wanted).angle())
 
     return jnp.argmin(jax.vmap(course_error)(jnp.arange(CHOICES)), axis=0)

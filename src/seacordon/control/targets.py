@@ -50,6 +50,16 @@ class Straight(AbstractBehaviour):
         return None, on_course(physics, world) * world.targets.speed
 
 
+class Burst(eqx.Module):
+    """How fast a target runs when it is startled."""
+
+    least_m_s: Number
+    ratio: Number  # to its usual speed
+
+    def speed(self, world: World) -> Array:
+        return jnp.maximum(self.least_m_s, self.ratio * world.targets.speed)
+
+
 class Alarm(eqx.Module):
     """When a boat first came near each target, and the direction that the target then chose."""
 
@@ -73,7 +83,7 @@ class Escape(AbstractBehaviour):
     """Section 5.3 of the interception paper: one run from the first boat within `trigger_m`, then on as before."""
 
     trigger_m: Number
-    speed: Number
+    burst: Burst
     seconds: Number
     along: Any  # whether it runs along that boat's heading, or in a random direction
 
@@ -87,12 +97,14 @@ class Escape(AbstractBehaviour):
         boat_heading = vec_total(boats.pick(world.boats.heading) * share_of_least(distance, near)).unit()
         barred: Number = 0.0
         if physics.breach_m is not None:
-            barred = jnp.arcsin(jnp.minimum(WIDE_OF_ASSET_M / world.targets.position.length(), 1.0))
+            barred = jnp.arcsin(
+                jnp.minimum((WIDE_OF_ASSET_M + physics.half_length()) / world.targets.position.length(), 1.0)
+            )
         turn = world.stream.fork("escape").uniform((len(course.x),), barred, TURN - barred)
         direction = choose(self.along, boat_heading, Vec.at_angle(turn).from_frame(course))
         alarm = memory.watch(physics, world, near, direction)
         running = alarm.within(physics, world, self.seconds)
-        return alarm, choose(running, alarm.direction * self.speed, course * world.targets.speed)
+        return alarm, choose(running, alarm.direction * self.burst.speed(world), course * world.targets.speed)
 
 
 class Dash(AbstractBehaviour):
@@ -102,7 +114,7 @@ class Dash(AbstractBehaviour):
     """
 
     trigger_m: Number
-    speed: Number
+    burst: Burst
     seconds: Number
     feint_s: Number
     feint_angle: Number  # off its course, rad
@@ -116,7 +128,7 @@ class Dash(AbstractBehaviour):
         side = jnp.sign(world.stream.fork("feint").uniform((len(usual),), -1.0, 1.0))
         ahead, aside = alarm.direction * jnp.cos(self.feint_angle), alarm.direction.left() * jnp.sin(self.feint_angle)
         dashing = alarm.within(physics, world, self.feint_s + self.seconds)
-        velocity = choose(dashing, (ahead - aside * side) * self.speed, course * usual)
+        velocity = choose(dashing, (ahead - aside * side) * self.burst.speed(world), course * usual)
         return alarm, choose(alarm.within(physics, world, self.feint_s), (ahead + aside * side) * usual, velocity)
 
 

@@ -73,7 +73,8 @@ class CourseKeepingEnv(AbstractEnv):
         def control_step(_: int, now: tuple[Motion, Trim]) -> tuple[Motion, Trim]:
             motion, trim = now
             inputs = self.autopilot.steer(trim, hull, self.step_s, motion, command)
-            moved = hull.sail(motion, inputs, hull.wind_load(wind, motion.heading), current, self.step_s, self.substeps)
+            load = hull.wind_load(wind, current, motion.heading, motion.speed())
+            moved = hull.sail(motion, inputs, load, current, self.step_s, self.substeps)
             return moved, self.autopilot.remember(hull, self.step_s, motion, inputs)
 
         motion, trim = jax.lax.fori_loop(0, self.settling, control_step, (state.motion, state.trim))

@@ -3,13 +3,14 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from seacordon.episodes.arrays import axes
 from seacordon.errors import InputError
 from seacordon.report.shores import AREAS
+from seacordon.world.geometry import Vec, cpa_time
 
 Log = Mapping[str, np.ndarray]
 
@@ -66,11 +67,11 @@ class Episode:
         return {name: self[name] for name in AREAS if name in self}
 
     def asset_ranges(self) -> np.ndarray:
-        """Each target's least range from the origin in the step that led to each row [m]; a fast one skips rows."""
-        end = self["target_position"].astype(float)
-        move = np.diff(end, axis=0, prepend=end[:1])
-        back = np.clip((end * move).sum(-1) / np.maximum((move * move).sum(-1), 1e-12), 0, 1)
-        return np.linalg.norm(end - back[..., None] * move, axis=-1)
+        """From each target's bow to the origin, at its least in the step that led to each row [m]."""
+        track: Any = self["target_position"].astype(float).T
+        end, back = Vec(*track), -Vec(*cast(Any, np.diff(track, prepend=track[..., :1])))
+        nearest = end + back * cpa_time(end, back)
+        return np.maximum(np.hypot(nearest.x, nearest.y).T - self.target_length / 2, 0.0)
 
     def row_at(self, seconds: float) -> int:
         """The row nearest to a time."""

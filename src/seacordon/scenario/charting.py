@@ -29,6 +29,7 @@ class Needs:
 
     boat_radius: float
     offing: float  # that intruders keep where they can
+    half_length: float  # of a target
     breach: float | None
     longest_step: float
 
@@ -56,7 +57,7 @@ def waters_of(land: Any, no_go: Any, zone: Any, reach_m: float, needs: Needs) ->
     nearest = np.rint(np.arange(fine.size) / stride).astype(int)
     afloat = connected[sea.wet].reshape(coarse.size, -1)[np.ix_(nearest, nearest)]
     room = 4 * needs.boat_radius + 2 * cell
-    outside = True if inside is None else inside > room
+    outside = True if inside is None else inside > room + needs.half_length
     outlines = {id(raster): Outline(fine, raster.ravel()) for raster in (ashore, barred, inside) if raster is not None}  # type: ignore[arg-type]
     return Waters(
         land=outlines[id(ashore)],

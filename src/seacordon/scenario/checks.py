@@ -118,8 +118,11 @@ def _nearest_ranges(s: Scenario) -> list[float]:
 
 def _target_starts(s: Scenario) -> Iterator[str]:
     targets, spacing = s.targets, s.targets.spacing_m + s.targets.length_m
-    if s.asset is not None and targets.start != "scatter" and min(_nearest_ranges(s)) <= s.asset.breach_m:
-        yield f"a target starts within asset.breach_m = {s.asset.breach_m} of the asset"
+    if s.asset is not None and targets.start != "scatter":
+        bow_m = min(_nearest_ranges(s)) - targets.length_m / 2
+        if bow_m <= s.asset.breach_m:
+            hint = ", counting half of targets.length_m" if targets.length_m else ""
+            yield f"a target starts within asset.breach_m = {s.asset.breach_m} of the asset{hint}"
     if targets.start == "scatter" and targets.count * _disc(spacing) > FULLEST * (s.area() + spacing) ** 2:
         yield f"no room for {targets.count} targets with targets.spacing_m = {targets.spacing_m}: enlarge area_m"
     if targets.start == "bearing" and targets.count > 1 and not targets.each and not targets.sectors_deg:

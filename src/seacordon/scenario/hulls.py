@@ -57,6 +57,7 @@ HULLS: dict[str, dict[str, Any]] = {
     # Round figures for a rigid inflatable of 30 knots, not those of any one boat.
     "rib": {"length_m": 7, "beam_m": 2.6, "mass_kg": 1800, "top_speed_m_s": 15.43, "turn_rate_deg_s": 25},
 }
+TRUE_WIND_HULL = "patrol"  # it keeps the interception paper's wind load, so that the paper's figures can be compared
 MOST_SUBSTEPS = 100
 FASTEST_DIVERGENCE = 1.25  # e-foldings of a heading error in one control step that the autopilot can still catch
 WOBBLE = 0.1  # the yaw rate at which quadratic damping is counted on to steady the heading, rad/s
@@ -132,8 +133,12 @@ def fleet_at(hulls: OneHull | list[OneHull], boats: int, step_s: float) -> tuple
     kinds = [coefficients_of(hull) for hull in listed(hulls)]
     nonlinear, driven = any(map(_is_nonlinear, kinds)), any(map(_has_propellers, kinds))
     built = [hull_at(c, step_s, nonlinear=nonlinear, driven=driven) for c in kinds]
+    built = [
+        replace(one, apparent_wind=float(hull != TRUE_WIND_HULL))
+        for one, hull in zip(built, listed(hulls), strict=True)
+    ]
     substeps = max(substeps_for(c, step_s) for c in kinds)
-    if len(set(kinds)) == 1:
+    if len(set(listed(hulls))) == 1:
         return built[0], substeps
     return jax.tree.map(lambda *each: np.resize(np.array(each, np.float32), (boats, 1)), *built), substeps
 

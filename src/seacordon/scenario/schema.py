@@ -109,6 +109,7 @@ class Targets(Table):
     policy: Annotated[list[str], Field(max_length=32), BeforeValidator(listed), _behaviour("learned")] = []
     trigger_m: Annotated[Size, _behaviour(*BOLTING)] = 60.0
     burst_m_s: Annotated[Speed, _behaviour(*BOLTING)] = 3.6
+    burst_ratio: Annotated[float, Field(ge=0, le=10), _behaviour(*BOLTING)] = 1.3
     escape_s: Annotated[Size, _behaviour("escape-along", "escape-random")] = 300.0
     dash_s: Annotated[Size, _behaviour("dash", "feint")] = 20.0
     feint_s: Annotated[Size, _behaviour("feint")] = 15.0
@@ -118,6 +119,11 @@ class Targets(Table):
         """A setting for each target in turn, with what `each` says of it."""
         own = [getattr(one, name) for one in self.each] + [None] * (self.count - len(self.each))
         return [span or getattr(self, name) for span in own]
+
+    def top_speed(self) -> float:
+        """Of any target, a burst included [m/s]."""
+        usual = max(high for _, high in self.spans("speed_m_s"))
+        return max(usual, self.burst_m_s, self.burst_ratio * usual) if self.behaviour in BOLTING else usual
 
     def fixed_points(self) -> list[tuple[float, float]]:
         """Where targets start, if that is not drawn at random."""

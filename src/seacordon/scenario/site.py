@@ -54,7 +54,7 @@ def read_site(s: Scenario) -> Site:
             tuple(_file(path, f"place.{key}") for path in getattr(place, key)) for key in ("chart", "no_go", "zone")
         )
         breach_m = None if s.asset is None or vessels is not None else s.asset.breach_m
-        needs = Needs(s.boats.contact_m / 2, place.offing_m, breach_m, FASTEST_M_S * s.step_s)
+        needs = Needs(s.boats.contact_m / 2, place.offing_m, s.targets.length_m / 2, breach_m, FASTEST_M_S * s.step_s)
         waters, outlines, notes = _charted(*files, frame, reach_m, needs)
     flows = {}
     for quantity in ("current", "wind"):
@@ -87,9 +87,9 @@ def _reach(s: Scenario, vessels: Recording | None) -> float:
         needed = max(needed, float(np.abs([vessels.position.x, vessels.position.y]).max()))
         needed += s.boats.range_m[1] * (s.boats.start == "near")
     elif s.targets.behaviour.startswith("escape"):
-        run = s.targets.burst_m_s * s.targets.escape_s
+        run = s.targets.top_speed() * s.targets.escape_s
     elif s.asset is None:
-        run = max(high for _, high in s.targets.spans("speed_m_s")) * s.time_limit()
+        run = s.targets.top_speed() * s.time_limit()
     reach_m = s.place.reach_m or 100 * math.ceil((needed + max(run, ROOM_M, 4 * s.ring().max_range_m)) / 100)
     if not needed < reach_m <= MOST_REACH_M:
         raise InputError(

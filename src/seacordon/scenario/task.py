@@ -10,18 +10,20 @@ import numpy as np
 
 import seacordon.runtime  # noqa: F401  (must come before JAX's first use)
 from seacordon.control.assignment import AbstractAssignment, MinimumDistance
+from seacordon.control.avoidance import RoundObstacles
 from seacordon.control.claims import Claims, SparesSearch
-from seacordon.control.evaders import Gap, Seamanship
+from seacordon.control.evaders import AbstractEvader, Gap, Seamanship
 from seacordon.control.learned_evader import LearnedEvader
 from seacordon.control.lookout import Berth
 from seacordon.control.own_rules import OwnAssignment, OwnBehaviour
-from seacordon.control.targets import AbstractBehaviour, Dash, Escape, Potential, Straight
+from seacordon.control.targets import AbstractBehaviour, Burst, Dash, Escape, Potential, Straight
 from seacordon.control.threat import WorstThreatFirst
 from seacordon.control.weights import SHIPPED_EVADER, load_evader
 from seacordon.scenario.hulls import fleet_at
 from seacordon.scenario.own import ASSIGNMENT, BEHAVIOUR
+from seacordon.scenario.place_schema import farthest_start
 from seacordon.scenario.placing import at_place
-from seacordon.scenario.schema import BOLTING, Scenario
+from seacordon.scenario.schema import Scenario
 from seacordon.scenario.sensing import searches, senses_of
 from seacordon.sensing.senses import AbstractSenses
 from seacordon.world.disturbance import Disturbance
@@ -51,7 +53,7 @@ def build(scenario: Scenario) -> Task:
     task = Task(
         _physics(scenario),
         _layout(scenario),
-        _behaviour(scenario),
+        _round_obstacles(scenario, _behaviour(scenario)),
         senses_of(scenario, _largest_team(scenario)),
         _assignment(scenario),
         _largest_team(scenario),
@@ -88,7 +90,16 @@ def _physics(s: Scenario) -> Physics:
         else Disturbance.sampled(s.step_s, s.disturbance.alpha_per_s, s.disturbance.strength),
         weather=None if s.weather is None else CellWeather(s.weather.cell_m, s.weather.wind_m_s, s.weather.current_m_s),
         substeps=np.int32(substeps),
+        compensated=_rounding_tells(s, float(np.min(hull.cruise_speed))),
     )
+
+
+def _rounding_tells(s: Scenario, cruise_m_s: float) -> bool:
+    """Whether float32 could change the slowest body's speed by half a percent, as far out as it can get."""
+    spans = [*s.targets.spans("speed_m_s"), *[s.obstacles.moving_speed_m_s] * bool(s.obstacles.moving)]
+    speeds = [cruise_m_s, s.targets.idle_m_s, *(max(low, high / 10) for low, high in spans)]
+    farthest_m = max(farthest_start(s), s.area()) + s.targets.top_speed() * s.time_limit()
+    return bool(np.spacing(np.float32(farthest_m)) > 0.01 * min(filter(None, speeds)) * s.step_s)
 
 
 def _columns(pairs: list[tuple[float, float]]) -> tuple[Any, Any]:
@@ -179,36 +190,49 @@ def _behaviour(s: Scenario) -> AbstractBehaviour:
         return LearnedEvader(
             seamanship, tuple(load_evader(Path(path)) for path in targets.policy or [str(SHIPPED_EVADER)])
         )
+    burst = Burst(targets.burst_m_s, targets.burst_ratio)
     if targets.behaviour in ("escape-along", "escape-random"):
         along = np.bool_(targets.behaviour == "escape-along")
-        return Escape(targets.trigger_m, targets.burst_m_s, targets.escape_s, along)
+        return Escape(targets.trigger_m, burst, targets.escape_s, along)
     if targets.behaviour in ("dash", "feint"):
         feint = (targets.feint_s, math.radians(targets.feint_deg)) if targets.behaviour == "feint" else (0.0, 0.0)
-        return Dash(targets.trigger_m, targets.burst_m_s, targets.dash_s, *feint)
+        return Dash(targets.trigger_m, burst, targets.dash_s, *feint)
     return Straight()
+
+
+def _round_obstacles(s: Scenario, behaviour: AbstractBehaviour) -> AbstractBehaviour:
+    """Evaders keep clear by themselves, and no fixed obstacle is put on an intruder's straight way in open water."""
+    obstacles = s.obstacles.count + s.obstacles.moving
+    clear_way = isinstance(behaviour, Straight) and s.asset is not None and s.place is None and not s.obstacles.moving
+    if not obstacles or clear_way or isinstance(behaviour, AbstractEvader):
+        return behaviour
+    return RoundObstacles(behaviour, obstacles)
+
+
+def _ring_room(s: Scenario) -> int:
+    """The most boats that join one ring, three contact distances apart."""
+    return max(s.team(), int(2 * math.pi * s.ring().radius() / (3 * s.boats.contact_m)))
 
 
 def _largest_team(s: Scenario) -> int:
     """Any size in a small fleet. In a large one, an even share of it, as far as a ring has room."""
     if s.boats.count <= SMALL_FLEET:
         return s.boats.count
-    room = int(2 * math.pi * s.ring().radius() / (3 * s.boats.contact_m))
-    return max(s.team(), min(math.ceil(s.boats.count / s.targets.count), room))
+    return max(s.team(), min(math.ceil(s.boats.count / s.targets.count), _ring_room(s)))
 
 
 def _assignment(s: Scenario) -> AbstractAssignment:
     if own := s.own(ASSIGNMENT):
         return OwnAssignment(own, _largest_team(s), s.assignment.every_step and s.boats.count <= SMALL_FLEET)
-    top_speed = max(*(high for _, high in s.targets.spans("speed_m_s")), 0.1)
-    if s.targets.behaviour in BOLTING:
-        top_speed = max(top_speed, s.targets.burst_m_s)
+    top_speed = max(s.targets.top_speed(), 0.1)
+    limit = _ring_room(s) if s.boats.count <= SMALL_FLEET else _largest_team(s)
     if s.links is not None and not s.links.centre:
-        return Claims(s.assignment.speed_weight, top_speed, s.team(), searches(s))
+        return Claims(s.assignment.speed_weight, top_speed, s.team(), limit, searches(s))
     if s.control.assignment in ("threat", "in-turn"):
         min_boats, by_threat = s.goal.min_boats if s.goal.kind == "ring" else 1, s.control.assignment == "threat"
-        return WorstThreatFirst(s.assignment.speed_weight, top_speed, min_boats, _largest_team(s), np.bool_(by_threat))
+        return WorstThreatFirst(s.assignment.speed_weight, top_speed, min_boats, limit, np.bool_(by_threat))
     every_step = s.assignment.every_step and s.boats.count <= SMALL_FLEET
     nearest = MinimumDistance(
-        s.assignment.saving_m, s.assignment.speed_weight, top_speed, s.team(), _largest_team(s), every_step
+        s.assignment.saving_m, s.assignment.speed_weight, top_speed, limit, s.team(), every_step, s.boats.count > limit
     )
     return SparesSearch(nearest, s.team(), _largest_team(s)) if searches(s) else nearest

@@ -10,9 +10,10 @@ from typing import Any
 import jax
 import numpy as np
 
+from seacordon.control.avoidance import RoundObstacles
 from seacordon.control.controller import Controller
 from seacordon.control.rules import SlowDown
-from seacordon.control.targets import Escape, Straight
+from seacordon.control.targets import Burst, Escape, Straight
 from seacordon.control.two_stage import TwoStagePolicy
 from seacordon.control.weights import POLICY_FILE, SHIPPED, load_policy
 from seacordon.episodes import metrics
@@ -155,7 +156,8 @@ def stage(case: Case, weights: Mapping[str, Path] = WEIGHTS) -> tuple[Loaded, Ta
     task, chain = assemble(scenario.settings, weights.get(controller, controller))
     guidance, helm = chain.guidance, chain.helm
     if isinstance(task.behaviour, Straight):  # an escape that nothing sets off
-        task = replace(task, behaviour=Escape(0.0, 0.0, 0.0, np.False_))
+        escape = Escape(0.0, Burst(0.0, 0.0), 0.0, np.False_)
+        task = replace(task, behaviour=RoundObstacles(escape, task.layout.obstacles.number))
     if controller in CYCLES:
         laws = tuple(assemble(scenario.settings, cycle)[1].guidance for cycle in CYCLES)
         guidance = OneGuidance(laws, CYCLES.index(controller))

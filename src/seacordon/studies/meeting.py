@@ -22,7 +22,8 @@ def earliest_meeting(log: Log, top_speed: float) -> tuple[np.ndarray, np.ndarray
     if not log["target_present"][:, 0].all():
         raise InputError("the earliest meeting is known only for intruders that are all there from the start")
     start, velocity = intruders[:, 0], (intruders[:, 1] - intruders[:, 0]) / settings["step_s"]
-    speed, reach = np.linalg.norm(velocity, axis=-1), goal["max_range_m"] + settings["targets"]["length_m"] / 2
+    half_length = settings["targets"]["length_m"] / 2
+    speed, reach = np.linalg.norm(velocity, axis=-1), goal["max_range_m"] + half_length
     offset = start[:, :, None] - log["boat_state"][:, 0, None, :, :2]  # [episode, intruder, boat, 2]
     along = np.einsum("eibx,eix->eib", offset, velocity)
 
@@ -32,4 +33,4 @@ def earliest_meeting(log: Log, top_speed: float) -> tuple[np.ndarray, np.ndarray
     abeam = -along / np.maximum(speed * (speed + top_speed), 1e-9)[..., None]
     time = np.maximum(np.sort(in_range)[..., goal["min_boats"] - 1], np.maximum(in_range, abeam).min(-1))
     time += goal["hold_s"]
-    return time.max(-1), (np.linalg.norm(start, axis=-1) - speed * time).mean(-1)
+    return time.max(-1), (np.linalg.norm(start, axis=-1) - speed * time).mean(-1) - half_length

@@ -73,11 +73,13 @@ def padded(task: Task, size: int) -> Task:
     origin: Any = np.zeros((1, 1), np.float32)
     stations, region = longer((boats.stations or Vec(origin, origin), boats.region))
     boats = replace(boats, number=size, present=np.int32(boats.number), stations=stations, region=region)
+    if isinstance(assignment, MinimumDistance):
+        assignment = replace(assignment, overfills=bool(size > assignment.largest_team))
     return replace(
         task,
         physics=replace(task.physics, hull=longer(task.physics.hull), padding=Padding(boats.present, size)),
         layout=replace(task.layout, boats=boats),
-        assignment=replace(assignment, largest_team=size) if isinstance(assignment, MinimumDistance) else assignment,
+        assignment=assignment,
         largest_team=size,
     )
 

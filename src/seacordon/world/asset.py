@@ -1,4 +1,7 @@
-"""The guarded asset at the origin, and its zone: whether a target has breached them, and how far off it is."""
+"""The guarded asset at the origin, and its zone: whether a target has breached them, and how far off it is.
+
+A target counts from its bow, which lies half of its length from its centre.
+"""
 
 import jax.numpy as jnp
 from jax import Array
@@ -16,9 +19,9 @@ def breaches_during(physics: Physics, before: World, after: World) -> Bool[Array
         return jnp.zeros_like(at_large)
     start, end = before.targets.position, after.targets.position
     nearest = start + (end - start) * cpa_time(start, end - start)
-    inside = nearest.length() < physics.breach_m
+    inside = nearest.length() < physics.breach_m + physics.half_length()
     if (zone := _zone(physics)) is not None:
-        inside |= zone.along(start, end) < 0
+        inside |= zone.along(start, end) < physics.half_length()
     return inside & at_large
 
 
@@ -27,7 +30,7 @@ def standoff(physics: Physics, targets: Vec) -> Float[Array, "target world"]:
     distance = targets.length()
     if (zone := _zone(physics)) is not None:
         distance = jnp.minimum(distance, zone.gauge(targets)[0])
-    return jnp.maximum(distance, 0.0)
+    return jnp.maximum(distance - physics.half_length(), 0.0)
 
 
 def _zone(physics: Physics) -> Outline | None:

@@ -113,7 +113,7 @@ def wrap(angle: Array) -> Array:
     return angle - TURN * jnp.round(angle / TURN)
 
 
-def choose(condition: Array, if_true: T, if_false: T) -> T:
+def choose(condition: Array | bool, if_true: T, if_false: T) -> T:
     """`jnp.where` over two pytrees."""
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), if_true, if_false)
 

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from seacordon.world.geometry import Number, Vec, once
+from seacordon.world.geometry import Number, Vec, choose, once
 from seacordon.world.hull_parts import Hydrodynamics, Propellers, Shafts
 
 AIR_DENSITY = 1.29  # kg/m³
@@ -43,8 +43,11 @@ class Motion(eqx.Module):
     r: Array
     shafts: Shafts | None = None  # of a hull with propellers
 
+    def speed(self) -> Vec:
+        return Vec(self.u, self.v)
+
     def over_ground(self, current: Vec) -> Vec:
-        return Vec(self.u, self.v).from_frame(self.heading) + current
+        return self.speed().from_frame(self.heading) + current
 
 
 class Hull(eqx.Module):
@@ -67,6 +70,7 @@ class Hull(eqx.Module):
     length: Number
     beam: Number
     agility: Number = 1.0  # the quickest that the autopilot may remove a speed error, 1/s
+    apparent_wind: Number = 1.0  # 0 for a hull whose load is that of the true wind
     water: Hydrodynamics | None = None
     propellers: Propellers | None = None
 
@@ -118,11 +122,24 @@ class Hull(eqx.Module):
             r=yaw * (1 / self.mass_r),
         )
 
-    def wind_load(self, wind: Vec, heading: Vec) -> Forces:
-        """Eq 14-16 of the interception paper, on each body axis. `wind` is the air's velocity [m/s]."""
-        felt = wind.in_frame(heading)
-        drag = 0.5 * AIR_DENSITY * DRAG_COEFFICIENT * self.windage
+    def wind_load(self, wind: Vec, current: Vec, heading: Vec, speed: Vec) -> Forces:
+        """F = ½ rho C A (|V| V - |V₀| V₀) in the body frame [N], after Fossen's handbook of marine craft.
+
+        V is the apparent wind. V₀ is that of the boat's own `speed` through the water (u, v), whose drag is in the
+        hull's damping already. `wind` and `current` are the velocities of the air and the water [m/s].
+        """
+        apparent = (wind - current).in_frame(heading) - speed
+        force = (apparent * apparent.length() + speed * speed.length()) * self._air_drag()
+        load = Forces(force.x, force.y, jnp.zeros_like(force.x))
+        return choose(self.apparent_wind > 0, load, self.true_wind_load(wind, heading))
+
+    def true_wind_load(self, wind: Vec, heading: Vec) -> Forces:
+        """F = ½ rho C A |w| w on each body axis, for the true wind w: Eq 14-16 of the interception paper [N]."""
+        felt, drag = wind.in_frame(heading), self._air_drag()
         return Forces(drag * felt.x * jnp.abs(felt.x), drag * felt.y * jnp.abs(felt.y), jnp.zeros_like(felt.x))
+
+    def _air_drag(self) -> Number:
+        return 0.5 * AIR_DENSITY * DRAG_COEFFICIENT * self.windage
 
     def sail(
         self, motion: Motion, inputs: Inputs, load: Forces, current: Vec, seconds: Number, substeps: ArrayLike

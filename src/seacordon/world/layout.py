@@ -114,14 +114,19 @@ class Layout(eqx.Module):
             near=Neighbours(None, 0),
         )
         world = world.with_traffic(physics, joining=True)
+        if physics.compensated:
+            positions = boats.position, targets.position, world.obstacles.position
+            world = replace(world, unrounded=jax.tree.map(jnp.zeros_like, positions))
         return replace(world, near=world.find_near(physics))
 
     def _targets(self, physics: Physics, stream: Stream) -> Targets:
         plan, shape = self.targets, (self.targets.number,)
 
         def refused(at: Vec) -> Array:
-            crowded = _crowded(at, plan.spacing)
-            return crowded if physics.place is None else crowded | physics.place.refuses_target(at)
+            unfit = _crowded(at, plan.spacing)
+            if physics.breach_m is not None and (physics.place is None or physics.place.vessels is None):
+                unfit |= at.length() < physics.breach_m + physics.half_length()
+            return unfit if physics.place is None else unfit | physics.place.refuses_target(at)
 
         position = _redraw(stream, lambda s: plan.region.draw(s, plan.number), refused)
         if plan.heading is None:

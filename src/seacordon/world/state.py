@@ -38,6 +38,11 @@ class Physics(eqx.Module):
     place: Place | None = None
     padding: Padding | None = None  # among the boats
     stop_at_contact: bool = eqx.field(static=True, default=False)
+    compensated: bool = eqx.field(static=True, default=False)  # whether steps are so short that rounding would tell
+
+    def half_length(self) -> Number:
+        """Of a target [m]."""
+        return self.target_radius - self.boat_radius
 
 
 class Surroundings(eqx.Module):
@@ -59,6 +64,7 @@ class World(eqx.Module):
     obstacles: Bodies
     disturbance: Filter | None
     near: Neighbours  # rows of `bodies`
+    unrounded: tuple[Vec, Vec, Vec] | None = None  # what the positions of boats, targets and obstacles have yet to gain
 
     def time(self, physics: Physics) -> Array:
         return self.steps * physics.step_s
@@ -78,7 +84,7 @@ class World(eqx.Module):
         load = Forces(nothing, nothing, nothing)
         if physics.weather is not None:
             wind, current = physics.weather.at(self.boats.position, self.time(physics), self.stream)
-            load = physics.hull.wind_load(wind, self.boats.heading)
+            load = physics.hull.wind_load(wind, current, self.boats.heading, self.boats.speed())
         if physics.disturbance is not None and self.disturbance is not None:
             load += physics.disturbance.load(self.disturbance, physics.hull)
         return Surroundings(wind, current, load)

@@ -1,8 +1,10 @@
 """One control step of the truth, and the rules that judge it."""
 
 from dataclasses import replace
+from typing import TypeVar
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Bool
@@ -11,10 +13,12 @@ from seacordon.world.asset import breaches_during
 from seacordon.world.bodies import Targets
 from seacordon.world.contact import Clearances, clearances_during
 from seacordon.world.formation import Formation
-from seacordon.world.geometry import Vec, choose, every, some
+from seacordon.world.geometry import Vec, choose, every, once, some
 from seacordon.world.hull import Inputs
 from seacordon.world.neighbours import Teams, rows
 from seacordon.world.state import Physics, Surroundings, World
+
+T = TypeVar("T")
 
 
 class Events(eqx.Module):
@@ -57,22 +61,38 @@ def step(physics: Physics, world: World, inputs: Inputs, teams: Teams, target_ve
 
 
 def _moved(physics: Physics, world: World, around: Surroundings, inputs: Inputs, target_velocity: Vec) -> World:
-    step_s, targets, obstacles = physics.step_s, world.targets, world.obstacles
-    boats = physics.hull.sail(world.boats, inputs, around.load, around.current, step_s, physics.substeps)
+    step_s, boats, targets, obstacles = physics.step_s, world.boats, world.targets, world.obstacles
+    from_origin = replace(boats, position=Vec.zeros(boats.u.shape))
+    sailed = physics.hull.sail(from_origin, inputs, around.load, around.current, step_s, physics.substeps)
+    positions = boats.position, targets.position, obstacles.position
+    moves = sailed.position, target_velocity * step_s, obstacles.velocity * step_s
+    (boats_at, targets_at, obstacles_at), unrounded = _added(positions, moves, world.unrounded)
+
     heading = choose(target_velocity.length() > 1e-4, target_velocity.unit(), targets.heading)
-    targets = replace(
-        targets, position=targets.position + target_velocity * step_s, velocity=target_velocity, heading=heading
-    )
-    obstacles = replace(obstacles, position=obstacles.position + obstacles.velocity * step_s)
     disturbance = world.disturbance
     if physics.disturbance is not None and disturbance is not None:
         disturbance = physics.disturbance.step(
             disturbance, world.stream.fork("disturbance", world.steps), physics.padding
         )
     moved = replace(
-        world, steps=world.steps + 1, boats=boats, targets=targets, obstacles=obstacles, disturbance=disturbance
+        world,
+        steps=world.steps + 1,
+        boats=replace(sailed, position=boats_at),
+        targets=replace(targets, position=targets_at, velocity=target_velocity, heading=heading),
+        obstacles=replace(obstacles, position=obstacles_at),
+        disturbance=disturbance,
+        unrounded=unrounded,
     )
     return moved.with_traffic(physics)
+
+
+def _added(positions: T, moves: T, unrounded: T | None) -> tuple[T, T | None]:
+    """Positions after their moves. With `unrounded`, what rounding drops goes into the next move (Kahan 1965)."""
+    if unrounded is None:
+        return jax.tree.map(jnp.add, positions, moves), None
+    moves = once(jax.tree.map(jnp.add, moves, unrounded))
+    after = once(jax.tree.map(jnp.add, positions, moves))
+    return after, jax.tree.map(lambda move, new, old: move - (new - old), moves, after, positions)
 
 
 def formation_of(world: World, teams: Teams) -> Formation:

@@ -1,0 +1,65 @@
+"""Keeping any behaviour from sailing a target through an obstacle."""
+
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from seacordon.control.targets import AbstractBehaviour
+from seacordon.world.geometry import (
+    Number,
+    Vec,
+    choose,
+    cpa_time,
+    once,
+    share_of_least,
+    some,
+    speed_along,
+    total,
+    vec_total,
+)
+from seacordon.world.neighbours import nearest, numbered
+from seacordon.world.state import Physics, World
+
+FORESIGHT_S = 10.0  # a target bears away from an obstacle that it would reach within this time
+BERTH_RADII = 2.0  # the water that it then leaves, in the boats' radii
+
+
+class RoundObstacles(AbstractBehaviour):
+    """Any behaviour, except that a target steers along the tangent of an obstacle in its way, at the same speed.
+
+    Hemmed in between obstacles, it stops. Recorded traffic is no obstacle to it.
+    """
+
+    inner: AbstractBehaviour
+    obstacles: int = eqx.field(static=True)
+
+    def start(self, physics: Physics, world: World) -> Any:
+        return self.inner.start(physics, world)
+
+    def steer(self, memory: Any, physics: Physics, world: World) -> tuple[Any, Vec]:
+        memory, wanted = self.inner.steer(memory, physics, world)
+        at, wanted = world.targets.position, once(wanted)
+        every_disc = jax.tree.map(lambda column: column[: self.obstacles], world.obstacles)
+        discs = nearest(at, every_disc.position, every_disc.radius, every_disc.present).pick(every_disc)
+        offset, touching = discs.position - at, discs.radius + physics.target_radius
+        reach = touching + BERTH_RADII * physics.boat_radius
+
+        def comes_within(radius: Array, velocity: Vec, seconds: Number) -> Array:
+            closing = discs.velocity - velocity
+            time = cpa_time(offset, closing, seconds)
+            return (time > 0) & ((offset + closing * time).length() < radius)
+
+        in_the_way = comes_within(reach, wanted, jnp.maximum(FORESIGHT_S, 2 * physics.step_s))
+        tie_break = 1e-3 * numbered(len(in_the_way))[:, None]
+        first = share_of_least(offset.length() - reach + tie_break, in_the_way)
+        centre, carried = once((vec_total(offset * first), vec_total(discs.velocity * first)))
+        sine = jnp.minimum(total(reach * first) / centre.length(), 1.0)
+        side = jnp.where(centre.cross(wanted - carried) < 0, -1.0, 1.0)
+        tangent = Vec(jnp.sqrt(1 - sine**2), side * sine).from_frame(centre.unit())
+        round_it = carried + tangent * speed_along(tangent, carried, wanted.length())
+        velocity = once(choose(some(in_the_way), round_it.capped(wanted.length()), wanted))
+        fixed = discs.velocity.dot(discs.velocity) == 0
+        return memory, velocity * ~some(fixed & comes_within(touching, velocity, physics.step_s))
