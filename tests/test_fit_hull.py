@@ -59,6 +59,14 @@ CLEAN = "time_s,x_m,y_m,heading_deg,thrust_n,moment_n_m\n0,0,0,90,1500,0\n0.5,1.
         CLEAN,
         "Trial 3\n\n" + CLEAN.replace(",", ";").replace(".", ",").replace("1,5", "1,500").upper() + ";;;;;\n",
         "time;x;y;heading;thrust;moment\n0;1.200;0;90;1.500;0\n0,5;1.201,5;0;90;1.500;-2,5\n1;1.203;0;90;900;0\n",
+        "time\tx\ty\theading\tthrust\tmoment\n0\t1.200\t0\t90\t1500\t0\n0,5\t1.201,5\t0\t90\t1500\t-2,5\n"
+        "1\t1.203\t0\t90\t900\t0\n",
+        "time;x;y;heading;thrust;moment\n0;1,200.0;0;90.000;1,500.0;0\n0.5;1,201.5;0;90.000;1,500;\N{MINUS SIGN}2.5\n"
+        "1;1,203.0;0;90.000;900;0\n",
+        "date;time;lon;lat;heading;thrust;moment\n14.03.2024;10:00:00;10;0;90;1 500;0\n"
+        "14.03.2024;10:00:00,5;10,000013475;0;90;1'500;-2,5\n14.03.2024;10:00:01;10,00002695;0;90;900;0\n",
+        "time;x;y;heading;thrust;moment\n1710417600;0;0;90;1500;0\n1710417600,5;1,5;0;90;1500;-2,5\n"
+        "1710417601;3;0;90;900;0\n",
         "Number,time,x,y,heading,thrust,moment\n1,45457.25,0,0,90,1500,0\n2,45457.250005787,1.5,0,90,1500,-2.5\n"
         "3,45457.250011574,3,0,90,900,0\n",
         "t (ms),East,North,Yaw (rad),Thrust [kN],Moment\n1000,13,7,0,0.9,0\n0,10,7,0,1.5,0\n500,11.5,7,0,1.5,-2.5\n",
@@ -85,7 +93,8 @@ def test_a_log_reads_alike_however_it_is_saved(text, tmp_path):
         (CLEAN.replace("thrust_n", "thrust (%)"), "is not one of n, kn"),
         (CLEAN.replace("0.5,", "0,"), "time of another row"),
         (CLEAN.replace(",90,", ",225,"), "does not go where"),
-        (CLEAN.replace("1500", '"1,500"'), "thousands or decimals"),
+        (CLEAN.replace("1500", '"1,500"'), "'1,500' could mark thousands or decimals"),
+        (CLEAN.replace("1500", "1.500").replace("900", '"900,5"'), "'1.500' could mark thousands or decimals"),
         ("boat,time,x,y,heading,port,starboard\na,0,0,0,0,1,1\nb,0,0,0,0,1,1\n", "Choose one with --boat"),
     ],
 )

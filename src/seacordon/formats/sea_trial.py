@@ -12,12 +12,20 @@ import pandas as pd
 from seacordon.errors import InputError, naming, require
 from seacordon.formats.columns import Roles, check_read, find_header, read_cells
 from seacordon.formats.files import format_of
-from seacordon.formats.table import TRACK_TITLES, read_degrees
-from seacordon.formats.times import DateOrder, from_unix, parse_times
+from seacordon.formats.numbers import has_decimal_commas, read_degrees, read_numbers
+from seacordon.formats.table import TRACK_TITLES
+from seacordon.formats.times import (
+    DAY_S,
+    DateOrder,
+    are_times_of_day,
+    parse_times,
+    stamps_in_seconds,
+    unix_seconds,
+    with_dates,
+)
 
 LARGEST_MB, MOST_ROWS = 100, 200_000
 _STRAY_M = 50.0
-_SERIAL_1990, _SERIAL_2100 = 32_874, 73_051  # as spreadsheets number days
 
 
 def _shaft_titles(*sides: str) -> str:
@@ -82,10 +90,8 @@ def read_sea_trial(
         cells = _of_one_boat(read_cells(path, header, _ROLES), boat)
         if len(cells["time"]) > MOST_ROWS:
             raise InputError(f"a boat's log may have {MOST_ROWS:,} rows at most. Cut it to the manoeuvres.")
-        if header.separator == ";":
-            cells = _with_decimal_points(cells)
         titles = {role: header.titles[index] for role, index in header.columns.items()}
-        return _trial(cells, titles, dates)
+        return _trial(cells, titles, dates, has_decimal_commas(header.separator, cells.values()))
 
 
 def _of_one_boat(cells: dict[str, pd.Series], boat: str | None) -> dict[str, pd.Series]:
@@ -100,28 +106,19 @@ def _of_one_boat(cells: dict[str, pd.Series], boat: str | None) -> dict[str, pd.
     return dict((table if boat is None else table[names == boat]).items())
 
 
-def _with_decimal_points(cells: dict[str, pd.Series]) -> dict[str, pd.Series]:
-    """Spreadsheets separate with semicolons where the decimal mark is a comma, and a point then marks thousands."""
-    has_commas = any(text.str.contains(",", regex=False).any() for text in cells.values())
-
-    def converted(text: pd.Series) -> pd.Series:
-        pointed = text[text.str.contains(".", regex=False, na=False)]
-        if len(pointed) and not (has_commas and pointed.str.fullmatch(r"-?[1-9]\d{0,2}(\.\d{3})+(,\d*)?").all()):
-            return text
-        return text.str.replace(".", "").str.replace(",", ".")
-
-    return {role: converted(text) for role, text in cells.items()}
-
-
-def _trial(cells: dict[str, pd.Series], titles: dict[str, str], dates: DateOrder | None) -> SeaTrial:
+def _trial(
+    cells: dict[str, pd.Series], titles: dict[str, str], dates: DateOrder | None, decimal_commas: bool
+) -> SeaTrial:
     position = ("x", "y") if {"x", "y"} <= cells.keys() else ("lon", "lat")
     commands = ("thrust", "moment") if {"thrust", "moment"} <= cells.keys() else ("port", "starboard")
     roles = ("time", *position, "heading", *commands)
     notes = ["Columns: " + ", ".join(f"{role} from {titles[role]!r}" for role in roles) + "."]
-    rows = pd.DataFrame({"time": _seconds(cells, titles["time"], dates)})
+    rows = pd.DataFrame({"time": _seconds(cells, titles["time"], dates, decimal_commas)}, cells["time"].index)
     for role in roles[1:]:
-        in_degrees = role in ("lon", "lat")
-        rows[role] = read_degrees(cells[role]) if in_degrees else _numbers(cells[role]) * _scale(role, titles[role])
+        if role in ("lon", "lat"):
+            rows[role] = read_degrees(cells[role])
+        else:
+            rows[role] = read_numbers(cells[role], decimal_commas=decimal_commas) * _scale(role, titles[role])
     for role in roles:
         notes += check_read(
             cells[role], rows[role], titles[role], "seconds, or a time" if role == "time" else "numbers"
@@ -147,18 +144,6 @@ def _trial(cells: dict[str, pd.Series], titles: dict[str, str], dates: DateOrder
     return SeaTrial(time, pose, rows[list(commands)].to_numpy(), commands[0] == "port", (*notes, note))
 
 
-def _numbers(cells: pd.Series) -> pd.Series:
-    """With a decimal point or a decimal comma, whichever the column shows; NaN where there is no usable number."""
-    text = cells.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-").str.replace(r"[\s'°]", "", regex=True)
-    commas = text[text.str.contains(",", na=False)]
-    if not commas.str.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?").all():
-        text = text.where(~text.index.isin(commas.index), text.str.replace(".", "").str.replace(",", "."))
-    elif len(commas) and not text.str.contains(".", regex=False).any():
-        raise InputError(f"the comma in {commas.iloc[0]!r} could mark thousands or decimals. Use a decimal point.")
-    values = pd.to_numeric(text.str.replace(",", ""), errors="coerce").astype(float)
-    return values.where(values.abs() < 1e20)
-
-
 def _scale(role: str, title: str) -> float:
     """To SI, from a unit in brackets or at the end of the title."""
     units, bracketed = _UNITS.get(role, {}), re.search(r"[(\[](.*)[)\]]", title)
@@ -168,22 +153,18 @@ def _scale(role: str, title: str) -> float:
     return units.get(unit, 1.0)
 
 
-def _seconds(cells: dict[str, pd.Series], title: str, dates: DateOrder | None) -> pd.Series:
-    text = cells["time"].str.strip()
-    if not text.str.contains(":", na=False).any():
-        numbers = _numbers(text)
-        if _SERIAL_1990 < numbers.min() <= numbers.max() < min(numbers.min() + 1, _SERIAL_2100):
-            return ((numbers - numbers.min()) * 86400).round(3)  # days, since no log lasts under a second
-        if np.isnat(moments := from_unix(numbers.to_numpy())).all():
-            return numbers * _scale("time", title)
-    elif not text.str.match(r"\d\d?:\d\d", na=False).any():
-        moments = parse_times(text, dates)
-    elif "date" in cells:
-        moments = parse_times(cells["date"].str.strip() + " " + text, dates)
-    else:
-        clock = pd.to_timedelta(text.str.replace(",", "."), errors="coerce").dt.total_seconds()
-        return clock + 86400 * (clock.ffill().diff() < -43200).cumsum()  # past midnight
-    return pd.Series((moments - np.datetime64(0, "ms")) / np.timedelta64(1, "s"), text.index)
+def _seconds(cells: dict[str, pd.Series], title: str, dates: DateOrder | None, decimal_commas: bool) -> np.ndarray:
+    """From any origin, so a log may give a time of day or the time elapsed, where a track needs a date."""
+    text = with_dates(cells["time"], cells.get("date"))
+    if are_times_of_day(text):
+        clock = pd.to_timedelta(text.str.strip().str.replace(",", "."), errors="coerce").dt.total_seconds()
+        midnights = (clock.ffill().diff() < -DAY_S / 2).cumsum()
+        return (clock + DAY_S * midnights).to_numpy()
+    if text.str.contains(":", na=False).any():
+        return unix_seconds(parse_times(text, dates))
+    numbers = read_numbers(text, decimal_commas=decimal_commas)
+    stamps = stamps_in_seconds(numbers)
+    return numbers.to_numpy() * _scale("time", title) if stamps is None else stamps
 
 
 def _in_metres(place: np.ndarray, *, in_degrees: bool) -> np.ndarray:

@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from decimal import Decimal
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from seacordon.errors import InputError
 from seacordon.formats.columns import MISSING, Roles, check_read, find_header, read_cells, title_key
 from seacordon.formats.fixes import NOT_A_VESSEL, Fixes
-from seacordon.formats.times import DateOrder, parse_times
+from seacordon.formats.numbers import read_degrees
+from seacordon.formats.times import DateOrder, parse_times, with_dates
 
 # Column names for each role, best first, as `title_key` reduces them.
 TRACK_TITLES = {
@@ -31,8 +31,6 @@ _ROLES = Roles(
     ("lon", "lat"),
     "A table of tracks is UTF-8 text with titles such as time, lon, lat and id.",
 )
-_DEGREES_MINUTES = re.compile(r"(-?\d{1,3}(?:\.\d+)?)(?:[°\s]+(\d\d?(?:\.\d+)?)(?:['\s]+(\d\d?(?:\.\d+)?))?)?[°'\"\s]*")
-_SIGNS = str.maketrans({"\N{MINUS SIGN}": "-", "\N{PRIME}": "'", "\N{RIGHT SINGLE QUOTATION MARK}": "'", ",": "."})
 
 
 def read_table(path: Path, dates: DateOrder | None, chosen: Mapping[str, str]) -> Fixes:
@@ -46,9 +44,7 @@ def read_table(path: Path, dates: DateOrder | None, chosen: Mapping[str, str]) -
     if layout is None:
         notes.append("Times that name no zone are read as UTC.")
 
-    when = cells["time"]
-    if "date" in cells and when.dropna().head(100).str.match(r"\s*\d\d?:\d\d").any():
-        when = cells["date"].str.strip() + " " + when.str.strip()
+    when = with_dates(cells["time"], cells.get("date"))
     # The Danish files are day first, but one saved again by a spreadsheet, which drops the zeros, may not be.
     as_published = danish and when.dropna().head(100).str.match(r"\s*\d\d/\d\d/\d{4}").any()
     rows = pd.DataFrame({"time": parse_times(when, dates, "day-first" if as_published else None)})
@@ -73,23 +69,6 @@ def read_table(path: Path, dates: DateOrder | None, chosen: Mapping[str, str]) -
         station &= rows["lat"].abs() <= 90  # a row without a position is counted as that
         fixes.rows, fixes.skipped[NOT_A_VESSEL] = rows[~station], int(station.sum())
     return fixes
-
-
-def read_degrees(cells: pd.Series) -> pd.Series:
-    values = pd.to_numeric(cells, errors="coerce").astype(float)
-    spelt = values.isna() & cells.notna()
-    values[spelt] = np.array([_spelt_degrees(text) for text in cells[spelt]], float)
-    return values
-
-
-def _spelt_degrees(text: str) -> float:
-    """Degrees with a decimal comma, a hemisphere, or minutes and seconds: `-74,07`, `74.07 W`, `74°04'12"W`."""
-    text = unicodedata.normalize("NFKC", text.replace("º", "°")).translate(_SIGNS).strip().upper()
-    match = _DEGREES_MINUTES.fullmatch(text.strip("NSEW+ "))
-    if not match:
-        return np.nan
-    size = sum(abs(float(part or 0)) / 60**place for place, part in enumerate(match.groups()))
-    return -size if set(text) & set("-SW") else size
 
 
 def _identifier(text: str, is_mmsi: bool) -> str | None:

@@ -13,7 +13,9 @@ from seacordon.errors import InputError
 DateOrder = Literal["day-first", "month-first"]
 
 UNIT = "datetime64[ms]"
+DAY_S = 86_400
 _UNIX_1990, _UNIX_2100 = 631_152_000, 4_102_444_800
+_SERIAL_1990, _SERIAL_2100 = 32_874, 73_051  # as spreadsheets number days
 _YEAR_FIRST = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d{8}[T ]\d{4}|20\d{12}$"
 _NUMBER = r"\d+(?:\.\d+)?(?:[eE]\+?\d+)?$"
 _YEAR_LAST = r"\d\d?(?:[-/.]\d\d?[-/.]\d{4}|[/.]\d\d?[/.]\d\d\b)"
@@ -46,6 +48,31 @@ def from_unix(number: np.ndarray) -> np.ndarray:
     return milliseconds.astype(UNIT)
 
 
+def unix_seconds(times: np.ndarray) -> np.ndarray:
+    """NaN for NaT."""
+    return (times - np.datetime64(0, "ms")) / np.timedelta64(1, "s")
+
+
+def stamps_in_seconds(numbers: pd.Series) -> np.ndarray | None:
+    """Unix times, or a spreadsheet's serial dates within one day, on a scale of seconds. None for other numbers."""
+    first, last = numbers.min(), numbers.max()
+    if _SERIAL_1990 < first <= last < min(first + 1, _SERIAL_2100):  # as seconds, they would span less than one
+        return np.round((numbers.to_numpy() - first) * DAY_S, 3)
+    times = from_unix(numbers.to_numpy())
+    return None if np.isnat(times).all() else unix_seconds(times)
+
+
+def are_times_of_day(text: pd.Series) -> bool:
+    return bool(text.dropna().head(100).str.match(r"\s*\d\d?:\d\d").any())
+
+
+def with_dates(times: pd.Series, dates: pd.Series | None) -> pd.Series:
+    """Times of day joined to the column of dates beside them. Other times need none."""
+    if dates is None or not are_times_of_day(times):
+        return times
+    return dates.str.strip() + " " + times.str.strip()
+
+
 def parse_times(text: pd.Series, order: DateOrder | None = None, usual: DateOrder | None = None) -> np.ndarray:
     """Read a column of times; NaT where a value has no full date.
 
@@ -53,6 +80,7 @@ def parse_times(text: pd.Series, order: DateOrder | None = None, usual: DateOrde
     """
     codes, unique = pd.factorize(text.fillna(""))
     text = pd.Series(unique).str.strip()
+    text = text.str.replace(r"(:\d\d:\d\d),(\d)", r"\1.\2", regex=True)  # seconds with a decimal comma
     result = np.full(len(text), np.datetime64("NaT"), UNIT)
 
     readers: list[tuple[str, Callable[[pd.Series], np.ndarray]]] = [
