@@ -13,6 +13,7 @@ import pyais
 
 from seacordon.errors import InputError
 from seacordon.formats import LocalFrame, Track, read_tracks
+from seacordon.formats.spelling import Spelling
 
 NOON = np.datetime64("2024-03-14T12:00:00")
 UNIX_NOON = 1710417600
@@ -58,6 +59,15 @@ def test_ambiguous_dates_need_the_layout_or_the_user_to_settle_them(read):
     assert read(DANISH + "01/06/2018 00:00:00,Class A,1,57,10").vessels[0].time[0] == np.datetime64("2018-06-01")
     with pytest.raises(InputError, match="--dates"):
         read(DANISH + "6/1/2018 0:00,Class A,1,57,10")
+
+
+def test_advice_spells_options_as_the_caller_does(read):
+    spelling = Spelling(dates="order=", column="titles.")
+    with pytest.raises(InputError, match="with order=day-first or order=month-first"):
+        read("time,lon,lat\n01/06/2018 00:00:00,10,57\n", spelling=spelling)
+    with pytest.raises(InputError, match=r"like this: titles\.time=TITLE"):
+        read("Heard,lon,lat\n2024-03-14T12:00Z,10,57\n", spelling=spelling)
+    assert "pass titles.id=TITLE" in read("time,lon,lat\n2024-03-14T12:00Z,10,57\n", spelling=spelling).notes[-1]
 
 
 def test_columns_can_be_named(read):

@@ -12,6 +12,7 @@ import pandas as pd
 
 from seacordon.errors import InputError, unknown
 from seacordon.formats.files import open_text
+from seacordon.formats.spelling import COMMAND_LINE, Spelling
 
 _HEADER_WITHIN = 50
 MISSING = {"", "unknown", "undefined", "n/a", "na", "nan", "null", "none", "-"}
@@ -58,7 +59,7 @@ def _match_columns(titles: list[str], chosen: Mapping[str, str], roles: Roles) -
     return columns
 
 
-def find_header(path: Path, chosen: Mapping[str, str], roles: Roles) -> Header:
+def find_header(path: Path, chosen: Mapping[str, str], roles: Roles, spelling: Spelling = COMMAND_LINE) -> Header:
     """The first line that names the needed columns, under whichever separator makes it do so."""
     for role in chosen.keys() - roles.names.keys():
         raise unknown("column role", role, roles.names)
@@ -82,7 +83,7 @@ def find_header(path: Path, chosen: Mapping[str, str], roles: Roles) -> Header:
         )
     raise InputError(
         f"found no column for {', '.join(missing)}; line {best.line + 1} has {', '.join(best.titles)[:300]!r}. "
-        f"{roles.usual} Name other titles like this: --column {missing[0]}=TITLE."
+        f"{roles.usual} Name other titles like this: {spelling.column}{missing[0]}=TITLE."
     )
 
 

@@ -12,6 +12,7 @@ from seacordon.errors import InputError
 from seacordon.formats.columns import MISSING, Roles, check_read, find_header, read_cells, title_key
 from seacordon.formats.fixes import NOT_A_VESSEL, Fixes
 from seacordon.formats.numbers import read_degrees
+from seacordon.formats.spelling import Spelling
 from seacordon.formats.times import DateOrder, parse_times, with_dates
 
 # Column names for each role, best first, as `title_key` reduces them.
@@ -33,9 +34,9 @@ _ROLES = Roles(
 )
 
 
-def read_table(path: Path, dates: DateOrder | None, chosen: Mapping[str, str]) -> Fixes:
+def read_table(path: Path, dates: DateOrder | None, chosen: Mapping[str, str], spelling: Spelling) -> Fixes:
     """Read only the columns that make a track. `chosen` names columns whose titles are not recognised."""
-    header = find_header(path, chosen, _ROLES)
+    header = find_header(path, chosen, _ROLES, spelling)
     cells = read_cells(path, header, _ROLES)
     titles = {role: header.titles[index] for role, index in header.columns.items()}
     danish = "station" in cells
@@ -47,7 +48,7 @@ def read_table(path: Path, dates: DateOrder | None, chosen: Mapping[str, str]) -
     when = with_dates(cells["time"], cells.get("date"))
     # The Danish files are day first, but one saved again by a spreadsheet, which drops the zeros, may not be.
     as_published = danish and when.dropna().head(100).str.match(r"\s*\d\d/\d\d/\d{4}").any()
-    rows = pd.DataFrame({"time": parse_times(when, dates, "day-first" if as_published else None)})
+    rows = pd.DataFrame({"time": parse_times(when, dates, "day-first" if as_published else None, spelling)})
     notes += check_read(when, rows["time"], titles["time"], "a date and time like 2024-01-31T12:00:00Z")
     for role in ("lon", "lat"):
         rows[role] = read_degrees(cells[role])
@@ -58,7 +59,9 @@ def read_table(path: Path, dates: DateOrder | None, chosen: Mapping[str, str]) -
         rows["id"] = cells["id"].map({text: _identifier(text, is_mmsi) for text in cells["id"].dropna().unique()})
     else:
         rows["id"] = "1"
-        notes.append("No column names the vessel, so all rows are one track. To split them, pass --column id=TITLE.")
+        notes.append(
+            f"No column names the vessel, so all rows are one track. To split them, pass {spelling.column}id=TITLE."
+        )
 
     fixes = Fixes(f"{layout} AIS table" if layout else "table", rows, notes=notes)
     if "name" in cells:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from seacordon.errors import InputError
+from seacordon.formats.spelling import COMMAND_LINE, Spelling
 
 DateOrder = Literal["day-first", "month-first"]
 
@@ -73,7 +74,9 @@ def with_dates(times: pd.Series, dates: pd.Series | None) -> pd.Series:
     return dates.str.strip() + " " + times.str.strip()
 
 
-def parse_times(text: pd.Series, order: DateOrder | None = None, usual: DateOrder | None = None) -> np.ndarray:
+def parse_times(
+    text: pd.Series, order: DateOrder | None = None, usual: DateOrder | None = None, spelling: Spelling = COMMAND_LINE
+) -> np.ndarray:
     """Read a column of times; NaT where a value has no full date.
 
     `order` is the user's word on dates like 01/06/2018. Without it the values decide, then the layout's `usual` order.
@@ -85,7 +88,7 @@ def parse_times(text: pd.Series, order: DateOrder | None = None, usual: DateOrde
 
     readers: list[tuple[str, Callable[[pd.Series], np.ndarray]]] = [
         (_YEAR_FIRST, lambda found: _parse(found, "ISO8601")),
-        (_YEAR_LAST, lambda found: _parse_year_last(found, order, usual)),
+        (_YEAR_LAST, lambda found: _parse_year_last(found, order, usual, spelling)),
         (_NUMBER, lambda found: from_unix(found.to_numpy(float))),
         (f"{_YEAR_FIRST}|{_MONTH_NAME}", lambda found: _parse(found, "mixed")),
     ]
@@ -96,7 +99,9 @@ def parse_times(text: pd.Series, order: DateOrder | None = None, usual: DateOrde
     return result[codes]
 
 
-def _parse_year_last(text: pd.Series, order: DateOrder | None, usual: DateOrder | None) -> np.ndarray:
+def _parse_year_last(
+    text: pd.Series, order: DateOrder | None, usual: DateOrder | None, spelling: Spelling
+) -> np.ndarray:
     starts = text.str[:5].unique()
     first, second = np.array([re.findall(r"\d+", start)[:2] for start in starts], int).T
     if order is None:
@@ -109,7 +114,7 @@ def _parse_year_last(text: pd.Series, order: DateOrder | None, usual: DateOrder 
         elif (order := usual) is None:
             raise InputError(
                 f"{text.iloc[0]!r} could have the day or the month first. "
-                "Say which, with --dates day-first or --dates month-first."
+                f"Say which, with {spelling.dates}day-first or {spelling.dates}month-first."
             )
     day_first = order == "day-first"
     if (second if day_first else first).max() > 12:

@@ -16,6 +16,7 @@ from seacordon.formats.fixes import Fixes
 from seacordon.formats.geodesy import distance_m, wrap
 from seacordon.formats.gpx import read_gpx
 from seacordon.formats.nmea import read_nmea
+from seacordon.formats.spelling import COMMAND_LINE, Spelling
 from seacordon.formats.table import read_table
 from seacordon.formats.times import UNIT, DateOrder
 
@@ -121,14 +122,21 @@ class Traffic:
 
 
 def read_tracks(
-    path: str | Path, *, dates: DateOrder | None = None, columns: Mapping[str, str] | None = None
+    path: str | Path,
+    *,
+    dates: DateOrder | None = None,
+    columns: Mapping[str, str] | None = None,
+    spelling: Spelling = COMMAND_LINE,
 ) -> Traffic:
-    """Read a table, an NMEA log or a GPX file. For tables, `dates` settles 01/06/2018 and `columns` names titles."""
+    """Read a table, an NMEA log or a GPX file. For tables, `dates` settles 01/06/2018 and `columns` names titles.
+
+    `spelling` is how advice names those two options.
+    """
     path = Path(path)
     kind = format_of(path)
     with naming(path):
         if kind == "table":
-            return _gather(read_table(path, dates, columns or {}))
+            return _gather(read_table(path, dates, columns or {}, spelling))
         if kind in ("NMEA", "GPX"):
             return _gather(read_nmea(path) if kind == "NMEA" else read_gpx(path))
         raise InputError(f"this is {kind}, and tracks are read from CSV, NMEA or GPX.")

@@ -13,6 +13,7 @@ import shapely
 
 from seacordon.errors import InputError, naming
 from seacordon.formats import Chart, LocalFrame, Traffic, read_chart, read_tracks
+from seacordon.formats.spelling import Spelling
 from seacordon.formats.times import DateOrder, as_utc, iso
 from seacordon.scenario import recordings
 from seacordon.scenario.charting import Needs, waters_of
@@ -167,11 +168,8 @@ class _TrafficFile(NamedTuple):
 
 @functools.lru_cache(maxsize=1)
 def _tracks(source: _TrafficFile) -> Traffic:
-    try:
-        return read_tracks(source.file[0], dates=source.dates, columns=dict(source.columns))
-    except InputError as error:  # whose advice names the options of `inspect`
-        advice = str(error).replace("--dates ", "--set place.traffic_dates=")
-        raise InputError(advice.replace("--column ", "--set place.traffic_columns.")) from None
+    spelling = Spelling(dates="--set place.traffic_dates=", column="--set place.traffic_columns.")
+    return read_tracks(source.file[0], dates=source.dates, columns=dict(source.columns), spelling=spelling)
 
 
 def _traffic_start(place: Place, period_s: float) -> np.datetime64:
