@@ -1,23 +1,18 @@
 """PettingZoo and Gymnasium environments, and the way back from a policy trained in them to `evaluate`."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import lazy_loader
 
 from seacordon.errors import require
 
-if TYPE_CHECKING:
-    from seacordon.adapters.gym import gym_env, vector_env
-    from seacordon.adapters.scoring import as_controller
-    from seacordon.adapters.zoo import parallel_env
+_NEEDS = {"gym_env": ["gymnasium"], "vector_env": ["gymnasium"], "parallel_env": ["gymnasium", "pettingzoo"]}
 
-__all__ = ["as_controller", "gym_env", "parallel_env", "vector_env"]
-
-_HOMES = {"as_controller": "scoring", "gym_env": "gym", "parallel_env": "zoo", "vector_env": "gym"}
-_NEEDS = {"scoring": (), "gym": ("gymnasium",), "zoo": ("gymnasium", "pettingzoo")}
+_load, _, __all__ = lazy_loader.attach_stub(__name__, __file__)  # the names are listed in __init__.pyi
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    require("adapters", name, *_NEEDS[_HOMES[name]])
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    require("adapters", name, *_NEEDS.get(name, []))
+    found = _load(name)
+    globals().pop(name, None)  # the loader keeps it here, where the next use would skip the check
+    return found

@@ -1,0 +1,6 @@
+# Read at run time too, by lazy_loader. `as` marks a name as public for type checkers.
+
+from .gym import gym_env as gym_env
+from .gym import vector_env as vector_env
+from .scoring import as_controller as as_controller
+from .zoo import parallel_env as parallel_env
