@@ -24,14 +24,20 @@ def has_decimal_commas(separator: str, columns: Iterable[pd.Series]) -> bool:
 
 def read_numbers(cells: pd.Series, *, decimal_commas: bool) -> pd.Series:
     """NaN where there is no usable number. `decimal_commas` settles 1,500 and 1.500 if the column cannot."""
-    text = cells.dropna().map(_plain).astype(str).str.replace(r"[\s'°]", "", regex=True)
+    values = pd.to_numeric(cells, errors="coerce").astype(float)
+    if decimal_commas or values.count() < cells.count():
+        values = _spelt_numbers(cells.dropna(), decimal_commas).reindex(cells.index)
+    return values.where(values.abs() < 1e20)
+
+
+def _spelt_numbers(cells: pd.Series, decimal_commas: bool) -> pd.Series:
+    text = cells.map(_plain).astype(str).str.replace(r"[\s'°]", "", regex=True)
     thousands = _thousands_mark(text, decimal_commas)
     has_both = text.str.contains(r"\..*,|,.*\.")
     for mark, pattern in _GROUPED.items():
         grouped = text.str.fullmatch(pattern) & (has_both | (mark == thousands))
         text = text.mask(grouped, text.str.replace(mark, ""))
-    values = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float)
-    return values.where(values.abs() < 1e20).reindex(cells.index)
+    return pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float)
 
 
 def _thousands_mark(text: pd.Series, decimal_commas: bool) -> str | None:
@@ -47,7 +53,7 @@ def _thousands_mark(text: pd.Series, decimal_commas: bool) -> str | None:
                 "commas. Use one decimal mark, and none for thousands."
             )
     if len(commas) and commas_could:
-        if len(points):
+        if len(points) or commas.str.count(",").max() > 1:
             return ","
         if not decimal_commas:
             raise InputError(f"the comma in {commas.iloc[0]!r} could mark thousands or decimals. Use a decimal point.")
