@@ -3,97 +3,91 @@
 Stored weights name the set that they were trained on, so a released set never changes: add a new one.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import jax.numpy as jnp
 from jax import Array
 
 from seacordon.control import direct_features, planning_features, stage_features
+from seacordon.control import feature_parts as parts
+from seacordon.control.feature_parts import Column, FeatureSet, Frame, body_frame, line_of_sight, sight_frame
 from seacordon.sensing.picture import Picture
-from seacordon.world.geometry import TURN, Vec, share_of_least, total, vec_total
+from seacordon.world.geometry import Vec, total, vec_total
+
+LEGEND = (
+    f"{parts.BOAT_NOTATION} A hazard's closeness is 1 - clearance / R, within 0 and 1. "
+    "A softened e is e / (1 + 0.4 abs(e)). With no target, its range and velocity read 0."
+)
 
 
-@dataclass(frozen=True)
-class FeatureSet:
-    size: int
-    columns: Callable[[Picture], list[Array | Vec]]
-
-    def __call__(self, picture: Picture) -> Array:
-        """`[..., feature]`, with the picture's own axes in front."""
-        parts = [
-            part for item in self.columns(picture) for part in ((item.x, item.y) if isinstance(item, Vec) else (item,))
-        ]
-        stacked = jnp.stack([jnp.broadcast_to(part, picture.own.u.shape).astype(jnp.float32) for part in parts])
-        return jnp.moveaxis(stacked, 0, -1)  # stacking on the last axis is far slower
-
-
-def line_of_sight(picture: Picture) -> Vec:
-    """The unit vector to the boat's target or, without one, its heading."""
-    to_target = (picture.target.position - picture.own.position) * picture.target.known
-    return (to_target + picture.own.heading * 1e-4).unit()
-
-
-def _relative(picture: Picture, frame: Vec) -> list[Array | Vec]:
-    """Lengths are in ring radii and speeds in cruise speeds. Vectors are given along `frame` and to its left."""
-    hull, goal, own, target = picture.setup.hull, picture.setup.goal, picture.own, picture.target
+def _relative(picture: Picture, frame: Frame) -> Iterator[Column]:
+    hull, radius, own, target = picture.setup.hull, picture.setup.goal.radius, picture.own, picture.target
     formation, engaged = picture.formation(), target.known
     per_speed, size, velocity = 2 / hull.cruise_speed, formation.size(), picture.velocity()
 
     def range_error(distance: Array) -> Array:
-        error = (distance - goal.radius) / goal.radius
-        return error / (1 + 0.4 * jnp.abs(error))
+        return (distance - radius) / radius
 
-    def mate(weights: Array, gap: Array) -> list[Array | Vec]:
-        relative_velocity = vec_total((picture.mates.velocity - target.velocity) * weights)
-        return [gap - TURN / size, total(mate_errors * weights), relative_velocity.in_frame(frame) * per_speed]
+    error = range_error(formation.range) * engaged
+    yield Column("range_error", jnp.tanh(3 * error), "tanh of the range beyond the ring [R/3]")
+    yield parts.log_range(picture, formation)
+    yield Column("heading", own.heading.in_frame(line_of_sight(picture)), "Unit vector along the bow; sight frame")
+    yield frame.column("velocity", velocity, per_speed, "Velocity over ground [V/2]")
+    yield Column("sway", own.v * per_speed, "Speed to port through the water [V/2]")
+    yield Column("yaw_rate", own.r * (hull.damping_r / hull.max_moment), "Rate of turn to port [W]")
+    yield frame.column("target_velocity", target.velocity * engaged, 2 * per_speed, "Target's velocity [V/4]")
+    yield from parts.turn_to_even(formation.turn_to_even())
+    yield frame.column("imbalance", formation.resultant(), engaged / size, "Mean unit vector from target to team")
 
     mate_errors = range_error(formation.mate_offset.length())
+    softened = mate_errors / (1 + 0.4 * jnp.abs(mate_errors))
+    for side, weights, gap_error in parts.adjacent_mates(formation):
+        relative = vec_total((picture.mates.velocity - target.velocity) * weights)
+        yield Column(f"{side}_gap", gap_error, f"Gap to the mate {side}, less an even share [rad]")
+        yield Column(f"{side}_range_error", total(softened * weights), "Mate's range beyond the ring [R], softened")
+        yield frame.column(f"{side}_velocity", relative, per_speed, "Mate's velocity less the target's [V/2]")
+    yield Column("team_size", 3 / size - 1, "3 / boats in the team - 1")
+
     clearance, away = picture.clearances()
-    closeness = jnp.where(picture.hazards.known, jnp.clip(1 - clearance / goal.radius, 0.0, 1.0), 0.0)
-    nearest = share_of_least(clearance, picture.hazards.known) * closeness
-    sight, turn = line_of_sight(picture), formation.turn_to_even()
-    error = (formation.range - goal.radius) / goal.radius * engaged
-    load = hull.true_wind_load(picture.wind, own.heading)
-    return [
-        jnp.tanh(3 * error),
-        jnp.minimum(jnp.log(formation.range / goal.radius + 0.1), 3.0) * engaged,
-        own.heading.in_frame(sight),
-        velocity.in_frame(frame) * per_speed,
-        own.v * per_speed,
-        own.r * (hull.damping_r / hull.max_moment),
-        (target.velocity * engaged).in_frame(frame) * (2 * per_speed),
-        turn,
-        jnp.tanh(4 * turn),
-        formation.resultant().in_frame(frame) * (engaged / size),
-        *mate(share_of_least(formation.mate_angle, formation.present), formation.gap_ahead()),
-        *mate(share_of_least(-formation.mate_angle, formation.present), formation.gap_behind()),
-        3 / size - 1,
-        vec_total(away * nearest).in_frame(frame) * 2,
-        vec_total((picture.hazards.velocity - velocity) * nearest).in_frame(frame) * (2 * per_speed),
-        vec_total(away * closeness**2).in_frame(frame) * 2,
-        picture.current.in_frame(frame) * per_speed,
-        Vec(load.surge, load.sway).from_frame(own.heading).in_frame(frame) * (2 / hull.max_thrust),
-        picture.target_ringed | ~engaged,
-        jnp.tanh(hull.mass_u / hull.damping_u * hull.cruise_speed / goal.radius),  # how far it coasts
-        jnp.tanh(hull.damping_r / hull.max_moment * hull.cruise_speed / goal.radius),  # how wide it turns
-    ]
+    closeness = parts.closeness(picture, clearance, radius)
+    nearest = parts.of_nearest(picture, clearance, closeness)
+    escape, crowd = vec_total(away * nearest), vec_total(away * closeness**2)
+    closing = vec_total((picture.hazards.velocity - velocity) * nearest)
+    yield frame.column("hazard_away", escape, 2, "Away from the nearest hazard, of length 2 closeness")
+    yield frame.column("hazard_velocity", closing, 2 * per_speed, "Its relative velocity [V/4], times closeness")
+    yield frame.column("hazards_away", crowd, 2, "Away from each hazard, of length 2 closeness², summed")
+
+    load = hull.wind_load(picture.wind, own.heading)
+    force = Vec(load.surge, load.sway).from_frame(own.heading)
+    yield frame.column("current", picture.current, per_speed, "Current [V/2]")
+    yield frame.column("wind_load", force, 2 / hull.max_thrust, "Wind's force on the hull [greatest thrust / 2]")
+    yield parts.done(picture)
+
+    coasting = hull.mass_u / hull.damping_u * hull.cruise_speed / radius
+    turning = hull.damping_r / hull.max_moment * hull.cruise_speed / radius
+    yield Column("coasting", jnp.tanh(coasting), "tanh of how far the hull coasts from V [R]")
+    yield Column("turning_radius", jnp.tanh(turning), "tanh of the turning radius V / W [R]")
 
 
-def _with_planning(picture: Picture) -> list[Array | Vec]:
-    sight = line_of_sight(picture)
-    return [*_relative(picture, sight), *planning_features.columns(picture, sight)]
+def _with_planning(picture: Picture) -> Iterator[Column]:
+    sight = sight_frame(picture)
+    yield from _relative(picture, sight)
+    yield from planning_features.columns(picture, sight)
 
+
+SIGHT_1 = FeatureSet(36, lambda picture: _relative(picture, sight_frame(picture)), LEGEND)
+BODY_1 = FeatureSet(36, lambda picture: _relative(picture, body_frame(picture)), LEGEND)
+PLANNING_1 = FeatureSet(SIGHT_1.size + planning_features.SIZE, _with_planning, f"{LEGEND} {planning_features.LEGEND}")
 
 FEATURES = {
-    "sight-1": FeatureSet(36, lambda picture: _relative(picture, line_of_sight(picture))),
-    "planning-1": FeatureSet(36 + planning_features.SIZE, _with_planning),
-    "body-1": FeatureSet(36, lambda picture: _relative(picture, picture.own.heading)),
-    "steering-1": FeatureSet(32, direct_features.steering),
-    "positions-1": FeatureSet(8, direct_features.positions),
-    "approach-1": FeatureSet(23, lambda picture: stage_features.approach(picture, picture.own.heading)),
-    "approach-sight-1": FeatureSet(23, lambda picture: stage_features.approach(picture, line_of_sight(picture))),
-    "cordon-1": FeatureSet(34, lambda picture: stage_features.cordon(picture, picture.own.heading)),
-    "cordon-sight-1": FeatureSet(34, lambda picture: stage_features.cordon(picture, line_of_sight(picture))),
-    "maps-2": FeatureSet(stage_features.MAPS_SIZE, stage_features.maps),
+    "sight-1": SIGHT_1,
+    "planning-1": PLANNING_1,
+    "body-1": BODY_1,
+    "steering-1": direct_features.STEERING_1,
+    "positions-1": direct_features.POSITIONS_1,
+    "approach-1": stage_features.APPROACH_1,
+    "approach-sight-1": stage_features.APPROACH_SIGHT_1,
+    "cordon-1": stage_features.CORDON_1,
+    "cordon-sight-1": stage_features.CORDON_SIGHT_1,
+    "maps-2": stage_features.MAPS_2,
 }

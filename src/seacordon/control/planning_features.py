@@ -1,32 +1,35 @@
-"""What a boat needs to be quick as well as right: the goal's slack, its team's progress, and what lies in its way.
+"""What a boat needs to be quick as well as right: the goal's slack, its team's progress, and what lies in its way."""
 
-Lengths are in ring radii and speeds in cruise speeds. Vectors are given along the line of sight and to its left.
-"""
+from collections.abc import Iterator
 
 import jax.numpy as jnp
-from jax import Array
 
+from seacordon.control.feature_parts import Column, Frame, adjacent_mates
 from seacordon.sensing.picture import Picture
 from seacordon.world.formation import Formation
-from seacordon.world.geometry import TURN, Vec, least, most, once, share_of_least, total, vec_total
+from seacordon.world.geometry import Vec, least, most, once, share_of_least, total, vec_total
 
 SIZE = 35
 FORESIGHT_RADII = 2.0  # how far ahead an encounter is foreseen, in the boat's own sailing
 WAY_RADII = 8.0  # how far ahead an obstacle is steered round
+LEGEND = (
+    "A squashed vector of length d has length 2d / (0.7 + d). A hazard's danger is 1 - 2 clearance / R at its closest "
+    f"approach, within 0 and 1.2, times a factor that falls from 1 if that is now to 0 at {FORESIGHT_RADII:g} R / V. "
+    "The lane runs towards the intercept point, and is 4 of the boat's radii wide on each side."
+)
 
 
-def columns(picture: Picture, sight: Vec) -> list[Array | Vec]:
-    formation, setup = once(picture.formation()), picture.setup
-    return [
-        *_goal(picture, formation),
-        *_team(picture, formation, sight),
-        *_next_encounter(picture, sight),
-        *_in_the_way(picture),
-        jnp.asarray(4 * setup.step_s * setup.hull.cruise_speed / setup.goal.radius),
-        jnp.asarray(6 * setup.radius / setup.goal.radius),
-        2 * picture.target.radius * picture.target.known / setup.goal.radius,
-        jnp.tanh(picture.target.age * picture.target.known / 4),
-    ]
+def columns(picture: Picture, sight: Frame) -> Iterator[Column]:
+    formation, setup, target = once(picture.formation()), picture.setup, picture.target
+    yield from _goal(picture, formation)
+    yield from _team(picture, formation, sight.axis)
+    yield from _next_encounter(picture, sight)
+    yield from _in_the_way(picture)
+    stride = 4 * setup.step_s * setup.hull.cruise_speed / setup.goal.radius
+    yield Column("stride", jnp.asarray(stride), "Distance sailed in a step at V [R/4]")
+    yield Column("own_radius", jnp.asarray(6 * setup.radius / setup.goal.radius), "Radius of the contact disc [R/6]")
+    yield Column("target_radius", 2 * target.radius * target.known / setup.goal.radius, "Target's radius [R/2]")
+    yield Column("target_age", jnp.tanh(target.age * target.known / 4), "tanh of the age of the target's track [4 s]")
 
 
 def _squashed(offset: Vec) -> Vec:
@@ -34,45 +37,47 @@ def _squashed(offset: Vec) -> Vec:
     return offset * (2 / (0.7 + offset.length()))
 
 
-def _goal(picture: Picture, formation: Formation) -> list[Array | Vec]:
+def _goal(picture: Picture, formation: Formation) -> Iterator[Column]:
     goal, engaged = picture.setup.goal, picture.target.known
+    outer = jnp.tanh(4 * (goal.max_range - formation.range) / goal.radius) * engaged
+    inner = jnp.tanh(4 * (formation.range - goal.min_range) / goal.radius) * engaged
+    yield Column("outer_slack", outer, "tanh of the goal's greatest range less the boat's [R/4]")
+    yield Column("inner_slack", inner, "tanh of the boat's range less the goal's least [R/4]")
+    yield Column("min_range", jnp.asarray(goal.min_range / goal.radius), "Goal's least range [R]")
+
+    tolerance = jnp.tanh(goal.gap_tolerance * (formation.size() if goal.gaps == "each" else 1.0)) * (goal.gaps != "any")
+    yield Column("gap_tolerance", tolerance, "tanh of the tolerance, summed over the gaps [rad]; 0 if any will do")
+    yield Column("any_gaps", jnp.asarray(goal.gaps == "any"), "1 if any gaps will do")
+
     still_to_hold = jnp.maximum(goal.hold_s - picture.ring_held_s * engaged, 0.0) * picture.setup.hull.cruise_speed
-    return [
-        jnp.tanh(4 * (goal.max_range - formation.range) / goal.radius) * engaged,
-        jnp.tanh(4 * (formation.range - goal.min_range) / goal.radius) * engaged,
-        jnp.asarray(goal.min_range / goal.radius),
-        jnp.tanh(goal.gap_tolerance * (formation.size() if goal.gaps == "each" else 1.0)) * (goal.gaps != "any"),
-        jnp.asarray(goal.gaps == "any"),
-        jnp.tanh(still_to_hold / goal.radius),
-        (picture.ring_held_s > 0) & engaged,
-        (formation.size() < goal.min_boats) & engaged,
-    ]
+    yield Column("still_to_hold", jnp.tanh(still_to_hold / goal.radius), "tanh of the hold still to do [R/V]")
+    yield Column("holding", (picture.ring_held_s > 0) & engaged, "1 while the ring is being held")
+    yield Column("too_few", (formation.size() < goal.min_boats) & engaged, "1 if the team is too small for a ring")
 
 
-def _team(picture: Picture, formation: Formation, sight: Vec) -> list[Array | Vec]:
+def _team(picture: Picture, formation: Formation, sight: Vec) -> Iterator[Column]:
     radius, per_speed = picture.setup.goal.radius, 2 / picture.setup.hull.cruise_speed
     ranges, mates = once(formation.mate_offset.length()), picture.mates
-    outward = formation.mate_offset / ranges
-    place = Vec.at_angle(formation.turn_to_even()).from_frame(formation.outward)  # on the nearest even ring
+    place = Vec.at_angle(formation.turn_to_even()).from_frame(formation.outward)
+    to_place = (place - formation.outward * (formation.range / radius)).in_frame(sight) * picture.target.known
+    yield Column("place", _squashed(to_place), "To its place on the nearest even ring [R], squashed; sight frame")
 
-    def mate(weights: Array, gap: Array) -> list[Array | Vec]:
-        return [
-            jnp.tanh(5 * (gap - TURN / formation.size())),
-            _squashed(vec_total((mates.position - picture.own.position) * weights).in_frame(sight) / radius),
-            vec_total((mates.velocity - picture.target.velocity).in_frame(outward) * weights) * per_speed,
-        ]
+    lead = jnp.where(formation.present, (ranges - formation.range) / radius, 0.0)
+    for name, extreme in (("greatest", most(lead)), ("least", least(lead))):
+        meaning = f"tanh of the {name} of the mates' ranges less the boat's [2 R]; an empty entry counts as 0"
+        yield Column(f"{name}_lead", jnp.tanh(extreme / 2), meaning)
 
-    lead = (ranges - formation.range) / radius
-    return [
-        _squashed((place - formation.outward * (formation.range / radius)).in_frame(sight) * picture.target.known),
-        jnp.tanh(most(jnp.where(formation.present, lead, 0.0)) / 2),
-        jnp.tanh(least(jnp.where(formation.present, lead, 0.0)) / 2),
-        *mate(share_of_least(formation.mate_angle, formation.present), formation.gap_ahead()),
-        *mate(share_of_least(-formation.mate_angle, formation.present), formation.gap_behind()),
-    ]
+    polar = (mates.velocity - picture.target.velocity).in_frame(formation.mate_offset / ranges)
+    for side, weights, gap_error in adjacent_mates(formation):
+        gap = jnp.tanh(5 * gap_error)
+        offset = vec_total((mates.position - picture.own.position) * weights).in_frame(sight) / radius
+        slip = vec_total(polar * weights) * per_speed
+        yield Column(f"{side}_gap_fine", gap, f"tanh of the gap to the mate {side}, less an even share [rad/5]")
+        yield Column(f"{side}_offset", _squashed(offset), "Mate's offset from the boat [R], squashed; sight frame")
+        yield Column(f"{side}_slip", slip, "Mate's velocity less the target's [V/2]; outward and anticlockwise")
 
 
-def _next_encounter(picture: Picture, sight: Vec) -> list[Array | Vec]:
+def _next_encounter(picture: Picture, sight: Frame) -> Iterator[Column]:
     """The hazard that will come nearest if nothing turns: how near, where it is now, and the side it will pass on."""
     hazards, setup = picture.hazards, picture.setup
     radius, horizon = setup.goal.radius, FORESIGHT_RADII * setup.goal.radius / setup.hull.cruise_speed
@@ -81,15 +86,16 @@ def _next_encounter(picture: Picture, sight: Vec) -> list[Array | Vec]:
     water = miss.length() - hazards.radius - setup.radius
     danger = once(jnp.clip(1 - 2 * water / radius, 0.0, 1.2) * (1 - seconds / horizon))
     worst = share_of_least(-danger, hazards.known) * danger
-    return [
-        2 * total(worst),
-        vec_total(offset.unit() * worst).in_frame(sight) * 2,
-        vec_total(miss * (worst / (miss.length() + setup.radius))).in_frame(sight) * 2,
-        2 * total(worst * picture.hazard_is_boat),
-    ]
+    away, passing = vec_total(offset.unit() * worst), vec_total(miss * (worst / (miss.length() + setup.radius)))
+    yield Column("danger", 2 * total(worst), "Twice the danger of the most dangerous hazard")
+    yield sight.column("danger_away", away, 2, "Away from that hazard now, of length 2 danger")
+    yield sight.column(
+        "danger_miss", passing, 2, "Away from it at its closest, d off, of length 2 danger d / (d + the boat's radius)"
+    )
+    yield Column("danger_is_boat", 2 * total(worst * picture.hazard_is_boat), "Twice its danger if it is a boat, or 0")
 
 
-def _in_the_way(picture: Picture) -> list[Array | Vec]:
+def _in_the_way(picture: Picture) -> Iterator[Column]:
     """The first still thing on the way to the intercept point: the turn that clears it, and how near it is."""
     hazards, setup = picture.hazards, picture.setup
     way = once((picture.intercept() - picture.own.position) * picture.target.known)
@@ -100,8 +106,7 @@ def _in_the_way(picture: Picture) -> list[Array | Vec]:
     blocks = still & (overlap > 0) & (nearness > 0) & (at.x > 0) & (at.x < way.length() - setup.goal.radius)
     first = share_of_least(-nearness, blocks)
     turn = total(first * jnp.where(at.y > 0, -overlap, overlap) / (jnp.abs(at.x) + setup.radius))
-    return [
-        jnp.tanh(3 * turn),
-        total(first * jnp.minimum(nearness, 1.0)),
-        total(first * jnp.tanh(overlap / setup.goal.radius)),
-    ]
+    near, depth = total(first * jnp.minimum(nearness, 1.0)), total(first * jnp.tanh(overlap / setup.goal.radius))
+    yield Column("detour", jnp.tanh(3 * turn), "tanh of 3 times the leftward slope past the lane's next obstacle")
+    yield Column("obstacle_nearness", near, f"1 less the distance to its edge [{WAY_RADII:g} R], at most 1; 0 if none")
+    yield Column("obstacle_overlap", depth, "tanh of how far it reaches into the lane [R]")

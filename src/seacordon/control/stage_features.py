@@ -1,26 +1,38 @@
 """What the two stages of the interception paper see: vectors, or its grid maps laid round the boat.
 
-Lengths are in interception radii and speeds in cruise speeds. Neither shows the weather, which is the compensator's.
+Neither shows the weather, which is the compensator's.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import jax.numpy as jnp
 from jax import Array
 
+from seacordon.control import feature_parts as parts
+from seacordon.control.feature_parts import Column, FeatureSet, Frame, body_frame, sight_frame
 from seacordon.control.guidance import RING_STAGE_RADII
 from seacordon.sensing.picture import Picture
 from seacordon.world.formation import Goal
-from seacordon.world.geometry import TURN, Number, Vec, choose, most, once, share_of_least, total, vec_total
+from seacordon.world.geometry import Number, Vec, choose, most, once, total, vec_total
 
-WAITING = 0.7  # the range at which a boat waits for its team
-LOOKOUT = 0.5  # the clearance at which a hazard begins to show
+WAITING = 0.7  # the range at which a boat waits for its team, in interception radii
+LOOKOUT = 0.5  # the clearance at which a hazard begins to show, in interception radii
 FORESIGHT_S = 4.0
 MAP_SIDE = 5
 MAP_BLUR = 0.9  # in cells
 MAP_GAIN = 2.5  # brings a map to the size of the other inputs
-MAPS_SIZE = 4 * MAP_SIDE**2 + 3
 LATE_S = 0.3
+LEGEND = (
+    f"{parts.BOAT_NOTATION} L is the interception radius. The waypoint is where the target will be when the boat can "
+    f"first be {WAITING:g} L from it. A boat with no target is shown one at rest that far ahead. "
+    f"A hazard's closeness is 1 - clearance / ({LOOKOUT:g} L), within 0 and 1.2."
+)
+MAPS_LEGEND = (
+    f"{LEGEND} A map has {MAP_SIDE} rows, from back to front, of {MAP_SIDE} cells, from right to left. A mark d units "
+    f"away lies {MAP_SIDE / 2:g} d / (1 + d) cells from the middle, as a Gaussian with a deviation of {MAP_BLUR:g} "
+    f"cells and a height of {MAP_GAIN:g} times its strength. The map's mean is subtracted."
+)
 
 
 def interception_radius(goal: Goal) -> Number:
@@ -47,102 +59,108 @@ def _goal_of(picture: Picture) -> tuple[Vec, Vec, Vec]:
     return once(choose(picture.target.known, seen, (reached, reached * 0.0, reached)))
 
 
-def _own(picture: Picture) -> list[Array | Vec]:
+def _own(picture: Picture) -> Iterator[Column]:
     hull, own = picture.setup.hull, picture.own
-    return [2 * own.u / hull.cruise_speed - 1, 2 * own.v / hull.cruise_speed, own.r * hull.damping_r / hull.max_moment]
+    yield Column("surge", 2 * own.u / hull.cruise_speed - 1, "Speed ahead through the water [V/2], less 1")
+    yield Column("sway", 2 * own.v / hull.cruise_speed, "Speed to port through the water [V/2]")
+    yield Column("yaw_rate", own.r * hull.damping_r / hull.max_moment, "Rate of turn to port [W]")
 
 
-def _hazards(picture: Picture, frame: Vec) -> list[Array | Vec]:
+def _hazards(picture: Picture, frame: Frame) -> Iterator[Column]:
     """The nearest hazard, all of them pooled, and the one that will come nearest in the next few seconds."""
     hazards, lookout = picture.hazards, LOOKOUT * interception_radius(picture.setup.goal)
+    per_speed = 2 / picture.setup.hull.cruise_speed
     clearance, away = picture.clearances()
-    _, soonest = picture.closest_approach(FORESIGHT_S)
-    coming = once(soonest.length() - hazards.radius - picture.setup.radius)
+    closeness = parts.closeness(picture, clearance, lookout, 1.2)
+    nearest = once(parts.of_nearest(picture, clearance, closeness))
+    escape, crowd = vec_total(away * nearest), vec_total(away * closeness**3)
+    velocity = vec_total(hazards.velocity * nearest)
+    yield Column("hazard_closeness", 2 * total(nearest), "Twice the nearest hazard's closeness")
+    yield frame.column("hazard_away", escape, 2, "Away from the nearest hazard, of length 2 closeness")
+    yield frame.column("hazard_velocity", velocity, per_speed, "Its velocity over ground [V/2], times closeness")
+    yield frame.column("hazards_away", crowd, 3, "Away from each hazard, of length 3 closeness³, summed")
 
-    def closeness(water: Array) -> Array:
-        return jnp.where(hazards.known, jnp.clip(1 - water / lookout, 0.0, 1.2), 0.0)
-
-    near = closeness(clearance)
-    nearest, worst = once(
-        (
-            share_of_least(clearance, hazards.known) * near,
-            share_of_least(coming, hazards.known) * closeness(coming) ** 2,
-        )
-    )
-    return [
-        2 * total(nearest),
-        vec_total(away * nearest).in_frame(frame) * 2,
-        vec_total(hazards.velocity * nearest).in_frame(frame) * (2 / picture.setup.hull.cruise_speed),
-        vec_total(away * near**3).in_frame(frame) * 3,
-        vec_total(away * worst).in_frame(frame) * 2,
-        vec_total(soonest.unit() * worst).in_frame(frame) * 2,
-    ]
+    _, miss = picture.closest_approach(FORESIGHT_S)
+    coming = once(miss.length() - hazards.radius - picture.setup.radius)
+    worst = once(parts.of_nearest(picture, coming, parts.closeness(picture, coming, lookout, 1.2) ** 2))
+    meaning = f"Away from the hazard that will come nearest within {FORESIGHT_S:g} s, of length 2 closeness² then"
+    yield frame.column("danger_away", vec_total(away * worst), 2, meaning)
+    yield frame.column("danger_miss", vec_total(miss.unit() * worst), 2, "Away from it at its closest, of that length")
 
 
-def approach(picture: Picture, frame: Vec) -> list[Array | Vec]:
-    """The facts of Eq 27-29, along `frame` and to its left."""
+def approach(picture: Picture, frame: Frame) -> Iterator[Column]:
+    """The facts of Eq 27-29."""
     (offset, velocity, ahead), unit = _goal_of(picture), interception_radius(picture.setup.goal)
-    course = ahead.unit().in_frame(frame)
-    return [
-        *_own(picture),
-        jnp.tanh(3 * (offset.length() / unit - WAITING)),
-        jnp.tanh(offset.length() / unit / 3),
-        course,
-        jnp.tanh(ahead.in_frame(picture.own.heading).angle() * 2),
-        offset.unit().in_frame(picture.own.heading),
-        velocity.in_frame(frame) * (2 / picture.setup.hull.cruise_speed),
-        *_hazards(picture, frame),
-    ]
+    beyond = offset.length() / unit - WAITING
+    bearing = ahead.in_frame(picture.own.heading).angle()
+    yield from _own(picture)
+    yield Column("range_error", jnp.tanh(3 * beyond), f"tanh of the range beyond {WAITING:g} L [L/3]")
+    yield Column("range", jnp.tanh(offset.length() / unit / 3), "tanh of the range [3 L]")
+    yield frame.column("course", ahead.unit(), 1, "Unit vector to the waypoint")
+    yield Column("course_error", jnp.tanh(bearing * 2), "tanh of the waypoint's bearing to port of the bow [rad/2]")
+    yield body_frame(picture).column("target_direction", offset.unit(), 1, "Unit vector to the target")
+    yield frame.column("target_velocity", velocity, 2 / picture.setup.hull.cruise_speed, "Target's velocity [V/2]")
+    yield from _hazards(picture, frame)
 
 
-def cordon(picture: Picture, frame: Vec) -> list[Array | Vec]:
+def cordon(picture: Picture, frame: Frame) -> Iterator[Column]:
     """The facts of Eq 27, 28 and 38: the target as detected, and how the team stands round it."""
     (offset, velocity, _), formation = _goal_of(picture), once(picture.formation())
     radius, per_speed = picture.setup.goal.radius, 2 / picture.setup.hull.cruise_speed
-    sight, size, turn = offset.unit(), formation.size(), once(formation.turn_to_even())
-    place = (offset - Vec.at_angle(turn).from_frame(sight) * radius) / radius  # to its own on the nearest even ring
+    sight, size, turn = Frame("sight", offset.unit()), formation.size(), once(formation.turn_to_even())
+    place = (offset - Vec.at_angle(turn).from_frame(sight.axis) * radius) / radius
+    squash = 2 / (0.5 + place.length())
+    yield from _own(picture)
+    yield Column("range_error", jnp.tanh(2 * (offset.length() / radius - 1)), "tanh of the range beyond the ring [R/2]")
+    yield body_frame(picture).column("target_direction", sight.axis, 1, "Unit vector to the target")
+    yield frame.column("target_velocity", velocity, per_speed, "Target's velocity [V/2]")
+    yield sight.column("target_velocity_sight", velocity, per_speed, "Target's velocity [V/2]")
+    yield frame.column("place", place, squash, "To its place on the even ring, d [R] off, of length 2d / (0.5 + d)")
+    yield from parts.turn_to_even(turn)
+    yield sight.column("imbalance", formation.resultant(), 2 / size, "Twice the mean unit vector from target to team")
 
-    def mate(weights: Array, gap: Array) -> list[Array | Vec]:
-        going_round = formation.mate_offset.unit().cross(picture.mates.velocity - velocity) * per_speed
-        beyond = formation.mate_offset.length() / radius - 1
-        return [jnp.tanh(gap - TURN / size), jnp.tanh(total(beyond * weights)), total(going_round * weights)]
-
-    return [
-        *_own(picture),
-        jnp.tanh(2 * (offset.length() / radius - 1)),
-        sight.in_frame(picture.own.heading),
-        velocity.in_frame(frame) * per_speed,
-        velocity.in_frame(sight) * per_speed,
-        place.in_frame(frame) * (2 / (0.5 + place.length())),
-        turn,
-        jnp.tanh(4 * turn),
-        formation.resultant().in_frame(sight) * (2 / size),
-        *mate(once(share_of_least(formation.mate_angle, formation.present)), formation.gap_ahead()),
-        *mate(once(share_of_least(-formation.mate_angle, formation.present)), formation.gap_behind()),
-        6 / size - 1.5,
-        *_hazards(picture, frame),
-    ]
+    beyond = formation.mate_offset.length() / radius - 1
+    circling = formation.mate_offset.unit().cross(picture.mates.velocity - velocity) * per_speed
+    for side, weights, gap_error in parts.adjacent_mates(formation):
+        mate = once(weights)
+        gap, error = jnp.tanh(gap_error), jnp.tanh(total(beyond * mate))
+        yield Column(f"{side}_gap", gap, f"tanh of the gap to the mate {side}, less an even share [rad]")
+        yield Column(f"{side}_range_error", error, "tanh of the mate's range beyond the ring [R]")
+        yield Column(f"{side}_circling", total(circling * mate), "Mate's speed anticlockwise round the target [V/2]")
+    yield Column("team_size", 6 / size - 1.5, "6 / boats in the team - 1.5")
+    yield from _hazards(picture, frame)
 
 
-def maps(picture: Picture) -> list[Array | Vec]:
-    """Eq 27-29 and 38 as four local maps, then the boat's own speeds.
-
-    Obstacles and the target, predicted and detected, are mapped round the boat and turn with it. Teammates are mapped
-    round the target, one step ahead, as this boat faces it; a mark is fainter if the news is late.
-    """
+def maps(picture: Picture) -> Iterator[Column]:
+    """Eq 27-29 and 38 as four local maps, then the boat's own speeds."""
     own, mates, hazards, setup = picture.own, picture.mates, picture.hazards, picture.setup
     (offset, velocity, ahead), (clearance, away) = _goal_of(picture), picture.clearances()
     reach, lookout = setup.goal.radius, LOOKOUT * interception_radius(setup.goal)
+
     next_places = mates.position + (mates.velocity - velocity) * setup.step_s - own.position - offset
+    fresh = mates.known * jnp.where(mates.age > LATE_S, 0.75, 1.0)
+    yield Column(
+        "mates_map",
+        _drawn(next_places.in_frame(offset.unit()) / reach, fresh),
+        f"Mates round the target a step from now [R], of strength 1, or 0.75 if over {LATE_S:g} s old; sight frame",
+    )
+
     near = jnp.clip(1 - clearance / lookout, 0.0, 1.0) * hazards.known
     edges = -away * (jnp.maximum(clearance, 0.0) + 2 * setup.radius)
-    return [
-        *_drawn(next_places.in_frame(offset.unit()) / reach, mates.known * jnp.where(mates.age > LATE_S, 0.75, 1.0)),
-        *_drawn(edges.in_frame(own.heading) / (lookout / 3), near**2 * jnp.where(is_fixed(picture), 2.0, 1.5)),
-        *_drawn((ahead + velocity * FORESIGHT_S).in_frame(own.heading)[None] / reach, jnp.array(1.0)),
-        *_drawn(offset.in_frame(own.heading)[None] / reach, jnp.array(1.0)),
-        *_own(picture),
-    ]
+    yield Column(
+        "hazards_map",
+        _drawn(edges.in_frame(own.heading) / (lookout / 3), near**2 * jnp.where(is_fixed(picture), 2.0, 1.5)),
+        f"Hazards round the boat, at their clearance plus its diameter [L/{3 / LOOKOUT:g}], "
+        "of strength closeness² (at most 1) times 2 if fixed, or else 1.5; body frame",
+    )
+
+    def lone(mark: Vec) -> list[Array]:
+        return _drawn(mark.in_frame(own.heading)[None] / reach, jnp.array(1.0))
+
+    meaning = f"The target {FORESIGHT_S:g} s past the waypoint, from the boat [R], of strength 1; body frame"
+    yield Column("predicted_map", lone(ahead + velocity * FORESIGHT_S), meaning)
+    yield Column("target_map", lone(offset), "The target as detected, from the boat [R], of strength 1; body frame")
+    yield from _own(picture)
 
 
 def _drawn(marks: Vec, strength: Array) -> list[Array]:
@@ -163,3 +181,10 @@ def farthest_of_team(picture: Picture) -> Array:
     """From the target [m]."""
     formation = picture.formation()
     return jnp.maximum(formation.range, most(jnp.where(formation.present, formation.mate_offset.length(), 0.0)))
+
+
+APPROACH_1 = FeatureSet(23, lambda picture: approach(picture, body_frame(picture)), LEGEND)
+APPROACH_SIGHT_1 = FeatureSet(23, lambda picture: approach(picture, sight_frame(picture)), LEGEND)
+CORDON_1 = FeatureSet(34, lambda picture: cordon(picture, body_frame(picture)), LEGEND)
+CORDON_SIGHT_1 = FeatureSet(34, lambda picture: cordon(picture, sight_frame(picture)), LEGEND)
+MAPS_2 = FeatureSet(4 * MAP_SIDE**2 + 3, maps, MAPS_LEGEND)
