@@ -53,6 +53,8 @@ def difference(measured: Measures, baseline: Measures) -> dict[str, Estimate | N
             return None
         if values.dtype == bool:
             return statistics.share_difference(values, other)
+        if name in _RATES:
+            return statistics.rate_difference(values, other)
         return _centre(name)((values - other)[~np.isnan(values - other)])
 
     return {name: estimate(name, values, baseline[name]) for name, values in measured.items()}

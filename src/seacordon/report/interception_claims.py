@@ -94,7 +94,7 @@ def _bow(found: Findings, compensation: str) -> str:
 
 def _worst_rate(found: Findings, cases: Sequence[Case]) -> Estimate:
     rates = [rate(found.values(metric, *case)) for case in cases for metric in ("crbaa", "crbao")]
-    return max((estimate for estimate in rates if estimate), key=lambda estimate: estimate["value"])
+    return max(rates, key=lambda estimate: estimate["value"])
 
 
 def _runs(found: Findings, metric: str, cases: Sequence[Case]) -> str:
