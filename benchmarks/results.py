@@ -3,6 +3,7 @@
 import sys
 
 import seacordon
+from seacordon.report.wording import for_terminal, with_interval
 
 SEED = 2027
 CYCLES = ["limit-cycle", "learned", "limit-cycle-bounded"]  # the others are compared with the first
@@ -26,11 +27,8 @@ CASES = [
 ]
 
 
-def cell(estimate, style):
-    if estimate is None:
-        return ""
-    interval = "" if estimate["low"] is None else f" ({estimate['low']:{style}} to {estimate['high']:{style}})"
-    return f"{estimate['value']:{style}}{interval}"
+def cell(estimate, unit="", signed=False):
+    return for_terminal(with_interval(estimate, unit, signed)) if estimate else ""
 
 
 print("| Scenario and `--set` | Controller | Success | Median time, s | Paired difference, s | Stand-off, m |")
@@ -40,6 +38,6 @@ for case, controllers, episodes in CASES:
         name, *overrides = case.split()
         result = seacordon.evaluate(name, controllers, episodes, SEED, overrides=overrides)
         for number, (controller, found) in enumerate(result.controllers.items()):
-            times = [cell(found["time_s"], ".1f"), cell(found.get("difference", {}).get("time_s"), "+.1f")]
-            cells = [cell(found["success"], ".1%"), *times, cell(found["standoff_m"], ".0f")]
+            times = [cell(found["time_s"]), cell(found.get("difference", {}).get("time_s"), signed=True)]
+            cells = [cell(found["success"], "%"), *times, cell(found["standoff_m"])]
             print("|", "" if number else f"`{case}`", f"| `{controller}` |", " | ".join(cells), "|", flush=True)

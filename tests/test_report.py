@@ -11,8 +11,9 @@ import numpy as np
 import pytest
 
 import seacordon
+from seacordon.cli.episodes import _as_text
 from seacordon.errors import InputError
-from seacordon.report import figures, pages
+from seacordon.report import figures, pages, wording
 from seacordon.report.episode import Episode, events
 from seacordon.report.pages import Chart, Claim, Replay, Section, Table
 from seacordon.report.series import plotted_boats, time_series
@@ -193,6 +194,25 @@ def test_evaluation_tells_a_real_difference_from_one_within_its_interval():
     assert re.findall(r'class="significant">([^<]+)', html) == ["+30 s"]
     assert "own plain" in text and "1,200 to 1,300" in text
     assert "Stand-off" not in text
+
+
+@pytest.mark.parametrize(
+    ("ends", "style", "text"),
+    [
+        ((30, 28, 33), ("s",), "30 s (28 to 33 s)"),
+        ((104.31, 104.12, 104.44), ("s",), "104.3 s (104.1 to 104.4 s)"),
+        ((0.99999, 0.9996, 1), ("%",), "99.99% (99.96 to 100%)"),
+        ((-0.99999, -1, 0.012), ("points", True), "-99.99 points (-100 to +1.2 points)"),
+        ((0, None, None), ("%",), "0%"),
+    ],
+)
+def test_an_estimate_is_written_with_its_interval_and_never_rounds_up_to_all(ends, style, text):
+    assert wording.for_terminal(wording.with_interval(estimate(*ends), *style)) == text
+
+
+def test_the_terminal_has_the_pages_labels_in_cp1252():
+    text = _as_text(evaluation()).encode("cp1252").decode("cp1252")
+    assert re.search(r"Success +60% \(58 to 62%\) +-2 points \(-5 to \+1 points\) against first", text)
 
 
 def test_evaluation_counts_all_failures_and_lists_some_of_each_cause():

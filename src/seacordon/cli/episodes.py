@@ -12,6 +12,17 @@ import typer
 from seacordon.cli.options import CONTROLLER_HELP, JsonOption, ScenarioArgument, SchedulerOption, SeedOption, SetOption
 
 FAILURES_SHOWN = 5
+METRICS_SHOWN = (
+    "success",
+    "contact",
+    "aground",
+    "breach",
+    "time_s",
+    "standoff_m",
+    "distance_m",
+    "filtered",
+    "target_speed_m_s",
+)
 
 
 def run(
@@ -110,33 +121,21 @@ def new_folder(scenario: str) -> Path:
     return next(path for number in itertools.count(1) if not (path := Path("runs") / f"{stem}-{number:03}").exists())
 
 
-_LINES = (
-    ("success", "success", ".1%"),
-    ("contact", "contact", ".1%"),
-    ("aground", "aground", ".1%"),
-    ("breach", "breach", ".1%"),
-    ("time_s", "median time, s", ".1f"),
-    ("standoff_m", "stand-off, m", ".1f"),
-    ("distance_m", "sailed, m", ".0f"),
-    ("filtered", "filter stepped in", ".2%"),
-    ("target_speed_m_s", "target speed, m/s", ".2f"),
-)
-
-
 def _as_text(summary: dict[str, Any]) -> str:
-    def shown(estimate: dict[str, Any], style: str) -> str:
-        interval = "" if estimate["low"] is None else f" ({estimate['low']:{style}} to {estimate['high']:{style}})"
-        return f"{estimate['value']:{style}}{interval}"
+    from seacordon.report.wording import METRICS, for_terminal, with_interval
 
     first = next(iter(summary["controllers"]))
     lines = [f"{summary['scenario']}: {summary['episodes']} episodes of seed {summary['seed']}, with 95% intervals"]
     for name, found in summary["controllers"].items():
         lines += ["", name]
-        for key, label, style in _LINES:
-            if found.get(key) is not None:
-                paired = found.get("difference", {}).get(key)
-                against = f"{shown(paired, '+' + style)} against {first}" if paired else ""
-                lines.append(f"  {label:18} {shown(found[key], style):30} {against}".rstrip())
+        for key in METRICS_SHOWN:
+            if found.get(key) is None:
+                continue
+            metric = METRICS[key]
+            line = f"  {metric.title:24}  {with_interval(found[key], metric.unit):30}"
+            if paired := found.get("difference", {}).get(key):
+                line += f" {with_interval(paired, metric.difference_unit, signed=True)} against {first}"
+            lines.append(for_terminal(line.rstrip()))
         for failure in found["failures"][:FAILURES_SHOWN]:
             lines += [f"  Episode {failure['episode']}: {failure['verdict']}", f"    {failure['command']}"]
         if len(found["failures"]) > FAILURES_SHOWN:

@@ -2,60 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any, TypeGuard
 
 import numpy as np
 
+from seacordon.episodes.statistics import Estimate
 from seacordon.report import palette, plots
-from seacordon.report.wording import counted, number, percent, points
+from seacordon.report.wording import METRICS, Metric, amount, counted, interval, percent, with_interval
 
 MAX_FAILURES = 30
 
-Estimate = Mapping[str, Any]  # value, low, high
 Controllers = Mapping[str, Mapping[str, Any]]
 
 
-@dataclass(frozen=True)
-class Metric:
-    """How a metric is named and written. A share has the unit "%"."""
-
-    title: str
-    unit: str = ""
-    note: str = ""
-
-    def amount(self, value: float | None) -> str:
-        if value is None:
-            return "unknown"
-        return percent(value) if self.unit == "%" else f"{number(value)} {self.unit}".strip()
-
-    def change(self, value: float | None, signed: bool = True) -> str:
-        """A difference; that of two shares is in percentage points."""
-        if value is None:
-            return "unknown"
-        write, unit = (points, "points") if self.unit == "%" else (number, self.unit)
-        return f"{write(value if signed else abs(value), signed)} {unit}".strip()
-
-    def interval(self, estimate: Estimate, of_change: bool = False) -> str:
-        write = self.change if of_change else self.amount
-        return _span(write(estimate["low"]), write(estimate["high"]))
-
-
-METRICS = {
-    "success": Metric("Success", "%", "All ringed in time, with no contact or breach"),
-    "time_s": Metric("Time to success", "s", "Median over the successes"),
-    "contact": Metric("Contact", "%", "Episodes with any"),
-    "aground": Metric("Aground", "%", "Episodes in which a boat touched land or a no-go area"),
-    "breach": Metric("Breach", "%", "Episodes in which an intruder reached the guarded zone"),
-    "ringed": Metric("Ringed", "%", "Every target ringed, with or without contact"),
-    "standoff_m": Metric("Stand-off", "m", "How far from the asset intruders were stopped"),
-    "distance_m": Metric("Distance sailed", "m", "By all the boats"),
-    "crbaa": Metric("Collision rate with vessels", "%", "CRBAA, per boat and step"),
-    "crbao": Metric("Collision rate with obstacles", "%", "CRBAO, per boat and step"),
-    "filtered": Metric("Safety filter stepped in", "%", "Share of commands that it changed"),
-    "target_speed_m_s": Metric("Target speed", "m/s", "As measured until ringed"),
-    "target_top_speed_m_s": Metric("Target top speed", "m/s", "Mean of each episode's greatest"),
-}
 # The metrics that the opening words compare, each with what a lower and a higher value mean.
 _COMPARED = {
     "success": ("succeeds {} less often", "succeeds {} more often"),
@@ -70,12 +29,9 @@ def findings(controllers: Controllers, episodes: int) -> Iterator[dict[str, Any]
     first = next(iter(controllers))
     for index, (name, scores) in enumerate(controllers.items()):
         success, time = scores["success"], scores.get("time_s")
-        result = (
-            f"succeeds in {percent(success['value'])} of {counted(episodes, 'episode')} "
-            f"({METRICS['success'].interval(success)})"
-        )
+        result = f"succeeds in {percent(success['value'])} of {counted(episodes, 'episode')} ({interval(success, '%')})"
         if _is_estimate(time):
-            result += f", in a median of {METRICS['time_s'].amount(time['value'])} ({METRICS['time_s'].interval(time)})"
+            result += f", in a median of {with_interval(time, 's')}"
         against = " ".join(_differences(scores.get("difference") or {}, first))
         yield {"name": name, "colour": palette.colour(index), "result": f"{result}.", "against": against}
 
@@ -86,15 +42,15 @@ def _differences(difference: Mapping[str, Estimate], first: str) -> Iterator[str
         if not _is_estimate(difference.get(key)):
             continue
         metric, estimate = METRICS[key], difference[key]
+        unit = metric.difference_unit
         if _is_significant(estimate):
             phrase = higher if estimate["value"] > 0 else lower
-            low, high = sorted((estimate["low"], estimate["high"]), key=abs)
-            interval = _span(metric.change(low, signed=False), metric.change(high, signed=False))
-            clear.append(f"{phrase.format(metric.change(estimate['value'], signed=False))} ({interval})")
+            size = estimate if estimate["value"] > 0 else _negated(estimate)
+            clear.append(f"{phrase.format(amount(size['value'], unit))} ({interval(size, unit)})")
         elif estimate["low"] == estimate["high"] == 0:
             same.append(metric.title.lower())
         else:
-            unclear.append(f"{metric.title.lower()} ({metric.interval(estimate, of_change=True)})")
+            unclear.append(f"{metric.title.lower()} ({interval(estimate, unit, signed=True)})")
     if clear:
         yield f"Against {first} on the same episodes, it {_listed(clear, 'and')}."
     if unclear:
@@ -103,9 +59,9 @@ def _differences(difference: Mapping[str, Estimate], first: str) -> Iterator[str
         yield f"It is level with {first} in {_listed(same, 'and')}."
 
 
-def _span(low: str, high: str) -> str:
-    """Two amounts as a range, with the unit written once."""
-    return f"{low.split()[0].rstrip('%')} to {high}"
+def _negated(estimate: Estimate) -> Estimate:
+    low, high = estimate["low"], estimate["high"]
+    return Estimate(value=-estimate["value"], low=high and -high, high=low and -low)
 
 
 def _listed(phrases: list[str], conjunction: str) -> str:
@@ -124,7 +80,9 @@ def _is_significant(difference: Estimate) -> bool:
 def panels(controllers: Controllers) -> Iterator[dict[str, Any]]:
     """For each metric that applies, the controllers' intervals placed on one axis, and their paired differences."""
     for key in dict.fromkeys([*METRICS, *(key for scores in controllers.values() for key in scores)]):
-        known = {name: scores[key] for name, scores in controllers.items() if _is_estimate(scores.get(key))}
+        known: dict[str, Any] = {
+            name: scores[key] for name, scores in controllers.items() if _is_estimate(scores.get(key))
+        }
         if not known:
             continue
         metric = METRICS.get(key, Metric(key))
@@ -134,7 +92,10 @@ def panels(controllers: Controllers) -> Iterator[dict[str, Any]]:
         for index, (name, scores) in enumerate(controllers.items()):
             row: dict[str, Any] = {"name": name, "colour": palette.colour(index)}
             if name in known:
-                row |= {"value": metric.amount(known[name]["value"]), "interval": metric.interval(known[name])}
+                row |= {
+                    "value": amount(known[name]["value"], metric.unit),
+                    "interval": interval(known[name], metric.unit),
+                }
                 row["at"] = {
                     end: 100 * (known[name][end] - low) / (high - low) if high > low else 50
                     for end in ("low", "value", "high")
@@ -143,12 +104,13 @@ def panels(controllers: Controllers) -> Iterator[dict[str, Any]]:
             difference = (scores.get("difference") or {}).get(key)
             if _is_estimate(difference):
                 row["difference"] = {
-                    "value": metric.change(difference["value"]),
-                    "interval": metric.interval(difference, of_change=True),
+                    "value": amount(difference["value"], metric.difference_unit, signed=True),
+                    "interval": interval(difference, metric.difference_unit, signed=True),
                     "significant": _is_significant(difference),
                 }
             rows.append(row)
-        yield {"metric": metric, "rows": rows, "axis": (metric.amount(low), metric.amount(high)) if high > low else ()}
+        axis = (amount(low, metric.unit), amount(high, metric.unit)) if high > low else ()
+        yield {"metric": metric, "rows": rows, "axis": axis}
 
 
 def failures(controllers: Controllers, episodes: int) -> Iterator[dict[str, Any]]:

@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from seacordon.report import figures
-from seacordon.report.encirclement_claims import claims, interval, millions, only_result
+from seacordon.report.encirclement_claims import claims, millions, only_result
 from seacordon.report.pages import Chart, Replay, Section, Table, study_page
-from seacordon.report.wording import number, percent
+from seacordon.report.wording import number, percent, with_interval
 from seacordon.studies.encirclement import FINAL_STEPS, LAST_POINTS, Curve, Curves, Findings, best_seed, measure
 
 TITLES = {
@@ -114,10 +114,10 @@ def _trained_policy(found: Findings) -> Section:
     rows = []
     for title, trial in trials.items():
         result = only_result(trial)
-        shares = ({end: 100 * x for end, x in result[name].items()} for name in ("ringed", "success"))
-        time = result["time_s"] and interval(result["time_s"])
-        rows.append((title, number(trial["episodes"]), *map(interval, shares), time))
-    header = "Trial", "Episodes", "Ringed (%)", "With no contact (%)", "Median time (s)"
+        shares = (with_interval(result[name], "%") for name in ("ringed", "success"))
+        time = result["time_s"] and with_interval(result["time_s"], "s")
+        rows.append((title, number(trial["episodes"]), *shares, time))
+    header = "Trial", "Episodes", "Ringed", "With no contact", "Median time"
     return Section(
         "The trained policy",
         f"Seed {best_seed(found.curves['stage'])} of the stage reward did best in validation, and was trained on to "

@@ -11,7 +11,7 @@ from seacordon.episodes.log import Log
 from seacordon.report.episode import Episode, events
 from seacordon.report.series import time_series
 from seacordon.report.study import Claim, Status
-from seacordon.report.wording import number, percent
+from seacordon.report.wording import number, percent, with_interval
 from seacordon.studies.encirclement import GOAL, Curve, Curves, Findings
 from seacordon.studies.evaluate import Evaluation
 
@@ -142,7 +142,7 @@ def _assignment(found: Findings) -> Claim:
     delays = after["time_s"] - before["time_s"]
     delay = statistics.mean(delays[np.isfinite(delays)])
     slower = delay is not None and (delay["low"] or 0) > 0
-    timing = "" if delay is None else f", and changes the mean time by {interval(delay, signed=True)} s"
+    timing = "" if delay is None else f", and changes the mean time by {with_interval(delay, 's', signed=True)}"
     return Claim(
         "Assigning targets at every step improves the encirclement. The paper shows no experiment.",
         f"Keeping the first assignment takes success from {percent(before['success'].mean())} to "
@@ -151,11 +151,6 @@ def _assignment(found: Findings) -> Claim:
         "The same policy plays the same episodes both ways, and a 95% interval must show a gain in success or time. "
         "It was trained with reassignment; the ablations have one that was not.",
     )
-
-
-def interval(estimate: Any, signed: bool = False) -> str:
-    ends = [number(estimate[end], signed) for end in ("value", "low", "high") if estimate[end] is not None]
-    return ends[0] if len(ends) < 3 else "{} ({} to {})".format(*ends)
 
 
 def _test_claims(found: Findings) -> Iterator[Claim]:

@@ -11,7 +11,7 @@ from seacordon.report import figures
 from seacordon.report.interception_claims import as_change, as_share, claims, passage_change
 from seacordon.report.pages import study_page
 from seacordon.report.study import Chart, Replay, Section, Table
-from seacordon.report.wording import number, percent
+from seacordon.report.wording import percent, with_interval
 from seacordon.studies.course_keeping import COMPENSATIONS
 from seacordon.studies.interception import (
     CYCLE_REMOVALS,
@@ -59,10 +59,7 @@ def page(found: Findings) -> str:
 
 def _mean(values: np.ndarray) -> str | None:
     estimate = statistics.mean(values[~np.isnan(values)])
-    if estimate is None:
-        return None
-    half = "" if estimate["high"] is None else f" ± {number(estimate['high'] - estimate['value'], digits=2)}"
-    return number(estimate["value"]) + half
+    return None if estimate is None else with_interval(estimate)
 
 
 def _label(case: Case) -> str:

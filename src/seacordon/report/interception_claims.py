@@ -1,12 +1,13 @@
 """The interception paper's claims, each judged by our measurements."""
 
+import functools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from seacordon.episodes.statistics import Estimate, rate, relative_change, share
 from seacordon.report.study import Claim, Status
-from seacordon.report.wording import number, percent, points
+from seacordon.report.wording import number, percent, with_interval
 from seacordon.studies.interception import (
     ESCAPES,
     GUARD,
@@ -24,20 +25,8 @@ from seacordon.studies.interception import (
 _BARE = ("no predictor", "no compensator")
 
 
-def as_change(estimate: Estimate | None) -> str:
-    """Such as "+12% (+10 to +14)"."""
-    if estimate is None:
-        return "not measurable"
-    low, high = estimate["low"], estimate["high"]
-    interval = "" if low is None or high is None else f" ({points(low, True)} to {points(high, True)})"
-    return f"{points(estimate['value'], True)}%{interval}"
-
-
-def as_share(estimate: Estimate | None) -> str:
-    if estimate is None:
-        return "not measurable"
-    low, high = estimate["low"], estimate["high"]
-    return percent(estimate["value"]) + ("" if low is None or high is None else f" ({points(low)} to {points(high)})")
+as_share = functools.partial(with_interval, unit="%")
+as_change = functools.partial(with_interval, unit="%", signed=True)
 
 
 def bears_out(estimate: Estimate | None, claimed: float) -> bool:

@@ -15,7 +15,7 @@ from seacordon.report.episode import Episode, Log
 from seacordon.report.replay import replay
 from seacordon.report.series import target_speeds
 from seacordon.report.study import Chart, Claim, Replay, Section, Table
-from seacordon.report.wording import counted, number, percent
+from seacordon.report.wording import METRICS, Metric, amount, counted, number, percent
 
 __all__ = [
     "Chart",
@@ -108,8 +108,8 @@ def _training_facts(columns: Mapping[str, np.ndarray]) -> Iterator[tuple[str, st
     last = {name: values[np.isfinite(values)][-1] for name, values in columns.items() if np.isfinite(values).any()}
     for name in ("success", "time_s"):
         if name in last:
-            metric = comparison.METRICS[name]
-            yield metric.title, metric.amount(last[name]), "as last logged"
+            metric = METRICS[name]
+            yield metric.title, amount(last[name], metric.unit), "as last logged"
     if "episodes" in last:
         yield "Episodes", number(np.nansum(columns["episodes"])), "played to their end"
     if "steps" in last:
@@ -119,8 +119,8 @@ def _training_facts(columns: Mapping[str, np.ndarray]) -> Iterator[tuple[str, st
 
 
 def _learning_curve(group: str, name: str, steps: np.ndarray, values: np.ndarray) -> dict[str, Any]:
-    is_metric = name in comparison.METRICS and group not in ("reward", "loss")
-    metric = comparison.METRICS[name] if is_metric else comparison.Metric(name)
+    is_metric = name in METRICS and group not in ("reward", "loss")
+    metric = METRICS[name] if is_metric else Metric(name)
     is_share = metric.unit == "%"
     line = plots.line(metric.title, steps, 100 * values if is_share else values, palette.colour(0))
     return plots.plot(metric.title, metric.unit, "Steps", [line], limits=(0, 100) if is_share else None)

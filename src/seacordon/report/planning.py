@@ -16,7 +16,7 @@ from seacordon.episodes.verdict import OUTCOMES
 from seacordon.report import figures, palette
 from seacordon.report.pages import Chart, Replay, Section, Table, study_page
 from seacordon.report.shores import draw_areas
-from seacordon.report.wording import counted, number, percent
+from seacordon.report.wording import counted, number, percent, with_interval
 from seacordon.scenario.placing import site_of
 from seacordon.studies import advice
 from seacordon.studies.conditions import described
@@ -56,10 +56,6 @@ def failure_replays(plan: Plan) -> list[Replay]:
     return replays[:MOST_REPLAYS]
 
 
-def _interval(estimate: dict[str, float] | None) -> str | None:
-    return estimate and f"{percent(estimate['value'])} ({percent(estimate['low'])} to {percent(estimate['high'])})"  # type: ignore[return-value]
-
-
 def _label(case: dict[str, Any]) -> str:
     return ", ".join(filter(None, [counted(case["boats"], "boat"), described(case["settings"])]))
 
@@ -75,7 +71,7 @@ def _success(plan: Plan) -> Section:
             case["boats"],
             *([described(case["settings"])] if plan["vary"] else []),
             case.get("reason", case["status"]),
-            _interval(case["success"]),
+            case["success"] and with_interval(case["success"], "%"),
             case["episodes"],
             *(case["failures"].get(cause) for cause in CAUSES),
         ]
@@ -145,7 +141,7 @@ def _approaches(plan: Plan) -> Section:
             _label(case),
             "{:03}° to {:03}°".format(*sector["bearing_deg"]),
             sector["intruders"],
-            _interval(sector["through"]),
+            with_interval(sector["through"], "%"),
         ]
         for case in cases
         for sector in sorted(case["sectors"], key=lambda sector: -sector["through"]["value"])[:4]
@@ -190,7 +186,7 @@ def _stations(plan: Plan) -> Section:
 def station_advice(found: dict[str, Any]) -> Iterator[str]:
     def record(measured: dict[str, Any]) -> str:
         standoff = number(measured["standoff_m"]["value"])
-        return f"succeed in {_interval(measured['success'])}, with a mean stand-off of {standoff} m"
+        return f"succeed in {with_interval(measured['success'], '%')}, with a mean stand-off of {standoff} m"
 
     yield (
         f"{counted(found['tried'], 'layout')} were tried for {_label(found)}. "

@@ -1,13 +1,47 @@
-"""Numbers and settings as people read them."""
+"""Numbers, estimates, metrics and settings as people read them, on a page or in the terminal."""
 
 import json
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from seacordon.episodes.statistics import Estimate
 from seacordon.scenario.dotted import flattened
+
+MOST_DIGITS = 5
+
+
+@dataclass(frozen=True)
+class Metric:
+    """How a metric is named. A share has the unit "%"."""
+
+    title: str
+    unit: str = ""
+    note: str = ""
+
+    @property
+    def difference_unit(self) -> str:
+        return "points" if self.unit == "%" else self.unit
+
+
+METRICS = {
+    "success": Metric("Success", "%", "All ringed in time, with no contact or breach"),
+    "time_s": Metric("Time to success", "s", "Median over the successes"),
+    "contact": Metric("Contact", "%", "Episodes with any"),
+    "aground": Metric("Aground", "%", "Episodes in which a boat touched land or a no-go area"),
+    "breach": Metric("Breach", "%", "Episodes in which an intruder reached the guarded zone"),
+    "ringed": Metric("Ringed", "%", "Every target ringed, with or without contact"),
+    "standoff_m": Metric("Stand-off", "m", "How far from the asset intruders were stopped"),
+    "distance_m": Metric("Distance sailed", "m", "By all the boats"),
+    "crbaa": Metric("Collision rate with vessels", "%", "CRBAA, per boat and step"),
+    "crbao": Metric("Collision rate with obstacles", "%", "CRBAO, per boat and step"),
+    "filtered": Metric("Safety filter stepped in", "%", "Share of commands that it changed"),
+    "target_speed_m_s": Metric("Target speed", "m/s", "As measured until ringed"),
+    "target_top_speed_m_s": Metric("Target top speed", "m/s", "Mean of each episode's greatest"),
+}
 
 
 def number(value: float, signed: bool = False, digits: int = 3) -> str:
@@ -23,13 +57,53 @@ def number(value: float, signed: bool = False, digits: int = 3) -> str:
 
 
 def points(share: float, signed: bool = False) -> str:
-    """A share, or a difference of shares, in percentage points."""
+    """A share, or a difference of shares, in percentage points. It never rounds up to 100."""
+    if 0.9991 < abs(share) < 1:
+        return number(math.copysign(min(100 * abs(share), 99.99), share), signed, digits=4)
     return number(100 * share, signed, digits=2 if abs(share) < 0.1 else 3)
 
 
 def percent(share: float) -> str:
-    """A share as a percentage that never rounds up to 100%."""
-    return f"{min(100 * share, 99.99):.2f}%" if 0.9991 < share < 1 else f"{points(share)}%"
+    return amount(share, "%")
+
+
+def amount(value: float, unit: str = "", signed: bool = False, digits: int = 3) -> str:
+    """A value with its unit. For "%" and "points", the value is a fraction."""
+    figure = _figure(value, unit, signed, digits)
+    return f"{figure}%" if unit == "%" else f"{figure} {unit}".strip()
+
+
+def interval(estimate: Estimate, unit: str = "", signed: bool = False) -> str:
+    """Such as "28 to 33 s"."""
+    low, high, digits = estimate["low"], estimate["high"], _digits(estimate)
+    if low is None or high is None:
+        return "no interval"
+    return f"{_figure(low, unit, signed, digits)} to {amount(high, unit, signed, digits)}"
+
+
+def with_interval(estimate: Estimate | None, unit: str = "", signed: bool = False) -> str:
+    """Such as "30 s (28 to 33 s)" or "+12% (+10 to +14%)"; the value alone where there is no interval."""
+    if estimate is None:
+        return "not measurable"
+    value = amount(estimate["value"], unit, signed, _digits(estimate))
+    return value if estimate["low"] is None else f"{value} ({interval(estimate, unit, signed)})"
+
+
+def _figure(value: float, unit: str, signed: bool, digits: int) -> str:
+    return points(value, signed) if unit in ("%", "points") else number(value, signed, digits)
+
+
+def _digits(estimate: Estimate) -> int:
+    """Three, or enough to tell the ends of a narrow interval apart."""
+    low, high = estimate["low"], estimate["high"]
+    if low is None or high is None:
+        return 3
+    return next((n for n in range(3, MOST_DIGITS + 1) if number(low, digits=n) != number(high, digits=n)), 3)
+
+
+def for_terminal(text: str) -> str:
+    """Windows may write in cp1252, which has no minus sign."""
+    return text.replace("\N{MINUS SIGN}", "-")
 
 
 def counted(count: int, noun: str) -> str:

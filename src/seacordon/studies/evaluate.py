@@ -15,6 +15,7 @@ from seacordon.episodes.verdict import verdict
 from seacordon.errors import InputError
 from seacordon.notebook import Shown
 from seacordon.progress import progress_bar
+from seacordon.report.wording import percent
 from seacordon.scenario.controllers import Choice, assemble, name_of
 from seacordon.scenario.load import Loaded, Overrides, Source, load
 from seacordon.studies import tables
@@ -79,7 +80,7 @@ class Evaluation(Shown):
         return run(self.scenario, self.choices[controller], seed=self.summary["seed"], episode=episode)
 
     def __repr__(self) -> str:
-        rates = ", ".join(f"{name} {found['success']['value']:.1%}" for name, found in self.controllers.items())
+        rates = ", ".join(f"{name} {percent(found['success']['value'])}" for name, found in self.controllers.items())
         return f"Evaluation({self.scenario.name}, {self.summary['episodes']} episodes, success: {rates})"
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from seacordon.episodes.verdict import OUTCOMES
+from seacordon.report.wording import interval, percent
 from seacordon.studies import advice
 from seacordon.studies.assumptions import assumptions, cruise_speed
 from seacordon.studies.conditions import described
@@ -113,8 +114,8 @@ class Findings:
         results, success = case.results[: found.episodes], found.success
         when = f" at worst ({described(label['settings'])})" if label["settings"] else ""
         text = (
-            f"{label['boats']} boats succeed{when} in {success['value']:.1%} of {found.episodes:,} episodes "
-            f"({success['low']:.1%} to {success['high']:.1%})."
+            f"{label['boats']} boats succeed{when} in {percent(success['value'])} of {found.episodes:,} episodes "
+            f"({interval(success, '%')})."
         )
         if found.status == "meets":
             return text

@@ -18,6 +18,7 @@ from seacordon.learning.tensorboard import events
 from seacordon.learning.trainer import Job, Trainer
 from seacordon.notebook import Shown
 from seacordon.progress import progress_bar
+from seacordon.report.wording import percent
 from seacordon.runtime import shards_for
 from seacordon.scenario.controllers import with_stages
 from seacordon.scenario.dotted import nested
@@ -160,4 +161,4 @@ def recent_success(rows: list[Row]) -> str:
             episodes, successes = episodes + row["episodes"], successes + row["episodes"] * row["success"]
         if episodes >= RECENT_EPISODES:
             break
-    return f"success {successes / episodes:.0%}" if episodes else "no episode has ended yet"
+    return f"success {percent(successes / episodes)}" if episodes else "no episode has ended yet"
