@@ -44,6 +44,15 @@ def test_results_show_their_pages_in_a_frame(result, episode):
     assert episode.verdict in seacordon.page(episode)
 
 
+def test_only_a_result_or_a_log_has_a_page(result, episode, tmp_path):
+    assert seacordon.page(episode.log) == seacordon.page(episode)
+    for other in (None, "runs/mine", result.summary, episode.log["time"]):
+        with pytest.raises(seacordon.InputError, match="expected the result of"):
+            seacordon.page(other)
+    with pytest.raises(seacordon.InputError, match="not Evaluation"):
+        seacordon.save_figure(result, tmp_path / "tracks.png")
+
+
 def test_figures_are_saved_by_their_names_and_overwrite_nothing(episode, tmp_path):
     for name, magic in {"a.gif": b"GIF89a", "a.PDF": b"%PDF", "a.svg": b"<?xml", "a.png": b"\x89PNG"}.items():
         seacordon.save_figure(episode, tmp_path / name)

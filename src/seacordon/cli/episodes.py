@@ -46,7 +46,6 @@ def run(
     """
     from seacordon.episodes.geojson import tracks_geojson
     from seacordon.episodes.log import save_log, tracks_csv
-    from seacordon.report.pages import run_page
     from seacordon.report.showing import figure_kind, save_figure
     from seacordon.storage import claim, write_atomic
     from seacordon.studies import evaluate as studies
@@ -59,7 +58,7 @@ def run(
         write_atomic(folder / "tracks.csv", tracks_csv(played.log))
         if json.loads(str(played.log["scenario"]))["place"]:
             write_atomic(folder / "tracks.geojson", tracks_geojson(played.log))
-        write_atomic(folder / "report.html", run_page(played.log))
+        write_atomic(folder / "report.html", played.page())
         for path in dict.fromkeys(figure or ()):
             save_figure(played, path)
     print(f"{'Success' if played.success else 'Failure'}. {played.verdict}\nReplay: {folder / 'report.html'}")
@@ -86,7 +85,6 @@ def evaluate(
       seacordon evaluate guard-6v2 --episodes 200 --json
     """
     from seacordon.episodes.log import save_log
-    from seacordon.report.results import evaluation_html
     from seacordon.storage import check_new_file, claim, write_atomic
     from seacordon.studies import evaluate as studies
 
@@ -108,7 +106,7 @@ def evaluate(
             save_log(log, result.log)
         if out:
             write_atomic(out / "evaluation.json", result.to_json() + "\n")
-            write_atomic(out / "report.html", evaluation_html(result))
+            write_atomic(out / "report.html", result.page(replays=True))
     print(
         result.to_json()
         if as_json

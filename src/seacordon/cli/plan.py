@@ -57,9 +57,7 @@ def plan(
             progress=True,
         )
         if out:
-            from seacordon.report.planning import failure_replays, plan_page
-
-            write_atomic(out / "report.html", plan_page(result, failure_replays(result)))
+            write_atomic(out / "report.html", result.page(replays=True))
     print(
         result.to_json()
         if as_json

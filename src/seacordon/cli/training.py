@@ -42,7 +42,6 @@ def train(
     if seeds is None and scheduler is not None:
         raise InputError("a scheduler trains each seed on one worker: name them with --seeds, such as --seeds 0..4")
     from seacordon.learning.folder import read_rows
-    from seacordon.report.pages import training_page
     from seacordon.storage import claim, write_atomic
     from seacordon.studies import train as studies
 
@@ -56,9 +55,10 @@ def train(
             from seacordon.studies.seeds import train_seeds
 
             trainings = train_seeds(scenario, method, seeds=seeds, scheduler=scheduler, **options)
-            write_atomic(out / "report.html", seeds_page(trainings))
+            by_folder = {each.folder.name: (each.settings, each.metrics) for each in trainings}
+            write_atomic(out / "report.html", seeds_page(by_folder))
         for done in trainings:
-            write_atomic(done.folder / "report.html", training_page(done.settings, done.metrics))
+            write_atomic(done.folder / "report.html", done.page())
 
     if seeds is None:
         steps_done, seconds = done.metrics["steps"][-1], done.metrics["seconds"][-1]

@@ -1,1 +1,1 @@
-"""Offline HTML reports and their figures. Nothing here imports JAX, and only figures import matplotlib."""
+"""Offline HTML pages and figures, made from plain data: logs, JSON documents and arrays."""

@@ -17,12 +17,13 @@ from seacordon.report import figures, palette
 from seacordon.report.pages import Chart, Replay, Section, Table, study_page
 from seacordon.report.shores import draw_areas
 from seacordon.report.wording import counted, number, percent, with_interval
+from seacordon.scenario.controllers import Choice
 from seacordon.scenario.placing import site_of
 from seacordon.studies import advice
 from seacordon.studies.conditions import described
 from seacordon.studies.evaluate import run
 from seacordon.studies.findings import CAUSES
-from seacordon.studies.plan import Plan
+from seacordon.studies.sweep import Case
 
 MOST_REPLAYS = 3
 REPLAY_ATTEMPTS = 4  # of each cause
@@ -30,26 +31,27 @@ MAP_ROWS, MAP_COLUMNS = 40, 24  # beyond these the cells are too small to hold n
 _SUCCESS = LinearSegmentedColormap.from_list("success", ["#f3c9a5", "#fbf7f0", "#8fc1e3"])
 
 
-def plan_page(plan: Plan, replays: Sequence[Replay] = ()) -> str:
+def plan_page(plan: dict[str, Any], hardest: Sequence[Case], replays: Sequence[Replay] = ()) -> str:
+    """`plan` is the JSON document, and `hardest` its hardest cases."""
     sections = [Section("What this assumes", "\n\n".join(plan["assumptions"])), _success(plan)]
-    if "approaches" in plan.summary:
+    if "approaches" in plan:
         sections.append(_approaches(plan))
-    if plan.summary.get("stations"):
-        sections.append(_stations(plan))
+    if plan.get("stations"):
+        sections.append(_stations(plan["stations"], hardest[0]))
     if replays:
         sections.append(Section("Failures", "One of each cause, from the hardest case that had any.", replays))
     lead = "\n\n".join([plan["answer"], *plan["reasons"]])
     return study_page(f"Boats needed for {plan['scenario']}", lead, [], sections, kicker="Plan")
 
 
-def failure_replays(plan: Plan) -> list[Replay]:
+def failure_replays(hardest: Sequence[Case], controller: Choice) -> list[Replay]:
     """They are played afresh by `run`, so that the command under each repeats it exactly."""
-    failed = [case for case in plan.hardest if np.any(case.results["outcome"] > OUTCOMES.index("success"))]
+    failed = [case for case in hardest if np.any(case.results["outcome"] > OUTCOMES.index("success"))]
     replays = []
     for case in failed[:1]:
         for cause in CAUSES:
             for episode in np.flatnonzero(case.results["outcome"] == OUTCOMES.index(cause))[:REPLAY_ATTEMPTS].tolist():
-                played = run(case.scenario, plan.controller, seed=case.seed, episode=episode)
+                played = run(case.scenario, controller, seed=case.seed, episode=episode)
                 if not played.success:  # a padded fleet, or a worker, may round otherwise and tip a near thing
                     replays.append(Replay(played.log, str(played.log["command"][0])))
                     break
@@ -60,7 +62,7 @@ def _label(case: dict[str, Any]) -> str:
     return ", ".join(filter(None, [counted(case["boats"], "boat"), described(case["settings"])]))
 
 
-def _success(plan: Plan) -> Section:
+def _success(plan: dict[str, Any]) -> Section:
     text = (
         f"A case meets the goal when its whole interval lies at or above {percent(plan['goal'])}, and fails "
         f"below. All the intervals hold together with 95% confidence. {number(plan['episodes'])} episodes "
@@ -75,7 +77,7 @@ def _success(plan: Plan) -> Section:
             case["episodes"],
             *(case["failures"].get(cause) for cause in CAUSES),
         ]
-        for case in plan.cases
+        for case in plan["cases"]
     ]
     header = [
         "Boats",
@@ -95,10 +97,10 @@ def _success(plan: Plan) -> Section:
     )
 
 
-def success_map(plan: Plan) -> Figure:
+def success_map(plan: dict[str, Any]) -> Figure:
     """Fleet sizes across, and conditions down."""
     fleets, conditions = plan["boats"], plan["conditions"]
-    shares = np.array([case["success"]["value"] if case["success"] else np.nan for case in plan.cases])
+    shares = np.array([case["success"]["value"] if case["success"] else np.nan for case in plan["cases"]])
     figure, ax = figures.subplots(height=1.0 + 0.4 * min(len(conditions), MAP_ROWS))
     with figures.style():
         ax.imshow(shares.reshape(len(fleets), -1).T, cmap=_SUCCESS, vmin=0, vmax=1, aspect="auto")
@@ -111,7 +113,9 @@ def success_map(plan: Plan) -> Figure:
         ax.set_xticks(range(len(fleets))[columns], fleets[columns])
         ax.set_yticks(range(len(conditions))[rows], names[rows])
         ax.set(xlabel="Boats", ylabel=",\n".join(plan["vary"]))
-        for index, case in enumerate(plan.cases if len(fleets) <= MAP_COLUMNS and len(conditions) <= MAP_ROWS else []):
+        for index, case in enumerate(
+            plan["cases"] if len(fleets) <= MAP_COLUMNS and len(conditions) <= MAP_ROWS else []
+        ):
             mark = "?" if case["status"] == "unsettled" else ""
             words = f"{int(100 * case['success']['value'])}{mark}" if case["success"] else "\N{EN DASH}"
             weight = "bold" if case["status"] == "meets" else "normal"
@@ -123,7 +127,7 @@ def success_map(plan: Plan) -> Figure:
     return figure
 
 
-def _approaches(plan: Plan) -> Section:
+def _approaches(plan: dict[str, Any]) -> Section:
     cases = plan["approaches"]
     figure, axes = figures.subplots(1, len(cases), height=4.0, subplot_kw={"projection": "polar"}, squeeze=False)
     with figures.style():
@@ -156,8 +160,7 @@ def _approaches(plan: Plan) -> Section:
     return Section("Approaches", text if rows else f"{text} There were none.", blocks[: 1 + bool(rows)])  # type: ignore[arg-type]
 
 
-def _stations(plan: Plan) -> Section:
-    found, case = plan["stations"], plan.hardest[0]
+def _stations(found: dict[str, Any], case: Case) -> Section:
     settings, best = case.scenario.settings, found["best"]
     figure, ax = figures.subplots(height=5.5)
     with figures.style():

@@ -1,34 +1,52 @@
 """Results as pages, and episodes as figure files."""
 
+import html
 import io
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TypeGuard
 
 from seacordon.errors import InputError
 from seacordon.report.episode import Log
-from seacordon.report.pages import evaluation_page, run_page, training_page
+from seacordon.report.pages import run_page
 from seacordon.storage import check_new_file, write_atomic
 
 FIGURE_KINDS = ("gif", "pdf", "png", "svg")
 
 
-def page(result: Any) -> str:
+class Result(ABC):
+    """What `run`, `evaluate`, `train` and `plan` return. In a notebook it shows itself as its page."""
+
+    @abstractmethod
+    def page(self) -> str:
+        """One HTML document. Making it plays no episode."""
+
+    def _log_to_draw(self) -> Log | None:
+        return None
+
+    def _repr_html_(self) -> str:
+        # In a frame of its own, the page's scripts and styles stay apart from the notebook's.
+        return (
+            f'<iframe title="seacordon report" sandbox="allow-scripts" srcdoc="{html.escape(self.page())}" '
+            'style="width: 100%; height: 860px; border: 0; resize: vertical"></iframe>'
+        )
+
+
+def page(result: Result | Log) -> str:
     """The result of `run`, `evaluate`, `train` or `plan`, or a log, as one HTML document. It plays no episode."""
-    if hasattr(result, "fleet"):
-        from seacordon.report.planning import plan_page
+    if isinstance(result, Result):
+        return result.page()
+    if not _is_log(result):
+        raise InputError(
+            f"expected the result of `run`, `evaluate`, `train` or `plan`, or a log, and not {type(result).__name__}"
+        )
+    return run_page(result)
 
-        return plan_page(result)
-    if hasattr(result, "summary"):
-        return evaluation_page(result.summary, times={name: own["time_s"] for name, own in result.measures.items()})
-    return training_page(result.settings, result.metrics) if hasattr(result, "metrics") else run_page(_log_of(result))
 
-
-def _log_of(episode: Any) -> Log:
-    if not isinstance(log := getattr(episode, "log", episode), Mapping):
-        raise InputError(f"expected the result of `run`, or its log, and not {type(episode).__name__}")
-    return log
+def _is_log(given: object) -> TypeGuard[Log]:
+    return isinstance(given, Mapping) and "boat_state" in given
 
 
 def figure_kind(path: Path) -> str:
@@ -39,10 +57,13 @@ def figure_kind(path: Path) -> str:
     return kind
 
 
-def save_figure(episode: Any, path: str | os.PathLike[str]) -> None:
+def save_figure(episode: Result | Log, path: str | os.PathLike[str]) -> None:
     """An episode, or the log of one, as an animation (.gif) or as its tracks (.svg, .pdf, .png)."""
     kind = figure_kind(Path(path))
-    write_atomic(Path(path), _drawn(_log_of(episode), kind))
+    log = episode._log_to_draw() if isinstance(episode, Result) else episode
+    if not _is_log(log):
+        raise InputError(f"expected the result of `run`, or its log, and not {type(episode).__name__}")
+    write_atomic(Path(path), _drawn(log, kind))
 
 
 def _drawn(log: Log, kind: str) -> bytes:

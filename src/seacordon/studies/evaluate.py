@@ -13,8 +13,9 @@ from seacordon.episodes.play import joined, play
 from seacordon.episodes.tally import Tally
 from seacordon.episodes.verdict import verdict
 from seacordon.errors import InputError
-from seacordon.notebook import Shown
 from seacordon.progress import progress_bar
+from seacordon.report.pages import evaluation_page, run_page
+from seacordon.report.showing import Result
 from seacordon.report.wording import percent
 from seacordon.scenario.controllers import Choice, assemble, name_of
 from seacordon.scenario.load import Loaded, Overrides, Source, load
@@ -27,7 +28,7 @@ MOST_FAILURES_LISTED = 1000
 
 
 @dataclass(frozen=True)
-class Episode(Shown):
+class Episode(Result):
     """One episode, with every row of it in `log`."""
 
     log: Log
@@ -48,12 +49,18 @@ class Episode(Shown):
         """A row for each vessel at each time, as in `tracks.csv`."""
         return tables.of_tracks(self.log)
 
+    def page(self) -> str:
+        return run_page(self.log)
+
+    def _log_to_draw(self) -> Log:
+        return self.log
+
     def __repr__(self) -> str:
         return f"Episode({self.verdict!r})"
 
 
 @dataclass(frozen=True)
-class Evaluation(Shown):
+class Evaluation(Result):
     """`summary` is the JSON document; `measures[controller][metric]` has one value for each episode."""
 
     scenario: Loaded
@@ -78,6 +85,19 @@ class Evaluation(Shown):
 
     def replay(self, controller: str, episode: int) -> Episode:
         return run(self.scenario, self.choices[controller], seed=self.summary["seed"], episode=episode)
+
+    def page(self, *, replays: bool = False) -> str:
+        """With `replays`, an episode of each controller is played again: its first failure, or else the first."""
+        logs = {}
+        for name, found in self.controllers.items() if replays else ():
+            episode = found["failures"][0]["episode"] if found["failures"] else 0
+            title = f"{name}, episode {episode}" + (" (first failure)" if found["failures"] else "")
+            logs[title] = self.replay(name, episode).log
+        times: dict[str, Any] = {name: measured["time_s"] for name, measured in self.measures.items()}
+        return evaluation_page(self.summary, logs, times)
+
+    def _log_to_draw(self) -> Log | None:
+        return self.log
 
     def __repr__(self) -> str:
         rates = ", ".join(f"{name} {percent(found['success']['value'])}" for name, found in self.controllers.items())

@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from seacordon.errors import InputError
-from seacordon.notebook import Shown
 from seacordon.progress import progress_bar
+from seacordon.report.showing import Result
 from seacordon.scenario.controllers import Choice, name_of
 from seacordon.scenario.dotted import flattened
 from seacordon.scenario.load import Overrides, Source, load, parse_overrides
@@ -39,7 +39,7 @@ HIGHEST_GOAL = 0.9999
 
 
 @dataclass(frozen=True)
-class Plan(Shown):
+class Plan(Result):
     """`summary` is the JSON document. `hardest` holds the worst case of the answer, and of the fleet below it."""
 
     summary: dict[str, Any]
@@ -63,6 +63,12 @@ class Plan(Shown):
     def table(self) -> tables.Table:
         """A row for each case."""
         return tables.pandas().json_normalize(self.cases)
+
+    def page(self, *, replays: bool = False) -> str:
+        """With `replays`, a failure of each cause is played again and shown."""
+        from seacordon.report.planning import failure_replays, plan_page  # here, since it imports matplotlib
+
+        return plan_page(self.summary, self.hardest, failure_replays(self.hardest, self.controller) if replays else ())
 
     def __repr__(self) -> str:
         return f"Plan({self.summary['answer']!r})"

@@ -16,8 +16,9 @@ from seacordon.learning.folder import Row
 from seacordon.learning.methods import METHODS, Method, TrainSettings
 from seacordon.learning.tensorboard import events
 from seacordon.learning.trainer import Job, Trainer
-from seacordon.notebook import Shown
 from seacordon.progress import progress_bar
+from seacordon.report.pages import training_page
+from seacordon.report.showing import Result
 from seacordon.report.wording import percent
 from seacordon.runtime import shards_for
 from seacordon.scenario.controllers import with_stages
@@ -34,7 +35,7 @@ RECENT_EPISODES = 100
 
 
 @dataclass(frozen=True)
-class Training(Shown):
+class Training(Result):
     """A training folder. Pass it, or its path, wherever a controller is wanted."""
 
     folder: Path
@@ -47,6 +48,9 @@ class Training(Shown):
     def table(self) -> tables.Table:
         """The training log, a row for each time that it was written."""
         return tables.pandas().DataFrame(self.metrics)
+
+    def page(self) -> str:
+        return training_page(self.settings, self.metrics)
 
 
 def train(
