@@ -4,8 +4,6 @@ import csv
 import io
 import json
 import shlex
-import zipfile
-import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -17,6 +15,7 @@ from seacordon.episodes.arrays import misfits
 from seacordon.episodes.play import Played, joined
 from seacordon.episodes.verdict import verdict
 from seacordon.errors import InputError
+from seacordon.npz import DAMAGE, LARGEST_ARCHIVE, read_npz
 from seacordon.scenario.load import Loaded
 from seacordon.scenario.placing import site_of
 from seacordon.scenario.task import Task
@@ -26,32 +25,17 @@ from seacordon.world.geometry import Vec
 from seacordon.world.noise import Stream
 
 FORMAT = 1
-LARGEST_LOG = 8 * 2**30  # bytes in memory
 BYTES_PER_BOAT_ROW = 70
 WEATHER_SAMPLES = 24  # along each side
-
-# What zipfile and NumPy raise between them for a damaged archive.
-_DAMAGE = (
-    OSError,
-    ValueError,
-    KeyError,
-    TypeError,
-    EOFError,
-    RuntimeError,
-    MemoryError,
-    zipfile.BadZipFile,
-    zlib.error,
-)
 
 Log = dict[str, np.ndarray]
 
 
 def check_size(scenario: Loaded, episodes: int) -> None:
     size = episodes * (scenario.settings.steps() + 1) * scenario.settings.boats.count * BYTES_PER_BOAT_ROW
-    if size > LARGEST_LOG:
-        raise InputError(
-            f"a log of {episodes} episodes may take {size / 2**30:.0f} GiB; the limit is {LARGEST_LOG // 2**30} GiB"
-        )
+    if size > LARGEST_ARCHIVE:
+        limit = LARGEST_ARCHIVE // 2**30
+        raise InputError(f"a log of {episodes} episodes may take {size / 2**30:.0f} GiB; the limit is {limit} GiB")
 
 
 def replay_command(scenario: Loaded, controller: str, seed: int, episode: int) -> str:
@@ -128,13 +112,10 @@ def save_log(path: Path, log: Log) -> None:
 def load_log(path: str | Path) -> Log:
     """Read a log written by `run` or `evaluate`."""
     try:
-        with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            if sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()) > LARGEST_LOG:
-                raise ValueError(f"it unpacks to over {LARGEST_LOG // 2**30} GiB")
-            log = {name: np.asarray(array) for name, array in archive.items()}
+        log = read_npz(Path(path))
         if (version := int(log["format"].item())) <= FORMAT:
             _check_arrays(log)
-    except _DAMAGE as error:
+    except DAMAGE as error:
         raise InputError(f"{path} is not a whole episode log: {error}") from None
     if version > FORMAT:
         raise InputError(f"{path} has log format {version}, from a newer seacordon; this one reads format {FORMAT}")

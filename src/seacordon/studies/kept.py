@@ -5,7 +5,6 @@ import hashlib
 import inspect
 import json
 import re
-import zipfile
 import zlib
 from collections.abc import Callable
 from importlib.metadata import version
@@ -18,6 +17,7 @@ import numpy as np
 from seacordon.control.calling import parts_in
 from seacordon.control.controller import Controller
 from seacordon.errors import InputError
+from seacordon.npz import DAMAGE, read_npz
 from seacordon.scenario.load import Loaded
 from seacordon.scenario.task import Task
 from seacordon.storage import remove_partials, replacing
@@ -39,11 +39,10 @@ class Kept:
         if not (path := self._folder / f"{fingerprint}.npz").exists():
             return None
         try:
-            with path.open("rb") as file:
-                arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
+            arrays = read_npz(path)
             if arrays.pop("format") != FORMAT:
                 raise ValueError("it has another format")
-        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+        except DAMAGE as error:
             raise InputError(f"{path} is damaged ({error}). Remove it, and that case is played again.") from None
         groups: Groups = {}
         for key, array in arrays.items():
