@@ -37,6 +37,15 @@ def test_tables_hold_the_results(result, episode):
     np.testing.assert_allclose(boat[["x_m", "y_m"]], episode.log["boat_state"][0, :, 1, :2], atol=1e-3)
 
 
+def test_numpy_integers_are_whole_numbers_and_booleans_are_not(result):
+    again = seacordon.evaluate("encircle-6v2", ["slots", "slots"], np.int64(5), np.uint8(0))
+    assert again.to_json() == result.to_json()
+    assert seacordon.make("encircle-6v2", np.int32(4)).worlds == 4
+    for worlds in (True, np.True_, 4.0, "4", 0):
+        with pytest.raises(seacordon.InputError, match="worlds must be a whole number from 1 to"):
+            seacordon.make("encircle-6v2", worlds)
+
+
 def test_results_show_their_pages_in_a_frame(result, episode):
     for shown in (result, episode):
         (inner,) = re.findall(r'srcdoc="([^"<>]*)"', shown._repr_html_())

@@ -153,6 +153,12 @@ def test_a_bad_question_is_refused_and_leaves_no_folder(changes, complaint, tmp_
     assert not (tmp_path / "plan").exists()
 
 
+@pytest.mark.parametrize("boats", ["5..6", "6..7"])
+def test_fixed_starts_are_refused_with_advice(boats):
+    with pytest.raises(InputError, match=r"positions_m has 6 positions\. To try .* give boats\.stations"):
+        seacordon.plan("encircle-6v2-test", boats, controller="slots")
+
+
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     """A scheduler and two worker processes, on loopback only, in a folder of their own."""

@@ -2,6 +2,7 @@
 
 import difflib
 import importlib.util
+import numbers
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -27,6 +28,16 @@ def naming(file: object) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{file}: {error}") from error
+
+
+def checked_integer(name: str, value: object, least: int, most: int | None = None) -> int:
+    """A Python or NumPy integer within its limits, as an `int`. True and False do not count."""
+    if isinstance(value, numbers.Integral) and not isinstance(value, bool):
+        whole = int(value)
+        if least <= whole and (most is None or whole <= most):
+            return whole
+    limits = f"of at least {least}" if most is None else f"from {least} to {most:,}"
+    raise InputError(f"{name} must be a whole number {limits}, not {value!r}")
 
 
 def require(extra: str, purpose: str, *packages: str) -> None:

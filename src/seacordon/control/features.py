@@ -57,7 +57,7 @@ def _relative(picture: Picture, frame: Frame) -> Iterator[Column]:
     yield frame.column("hazard_velocity", closing, 2 * per_speed, "Its relative velocity [V/4], times closeness")
     yield frame.column("hazards_away", crowd, 2, "Away from each hazard, of length 2 closeness², summed")
 
-    load = hull.wind_load(picture.wind, own.heading)
+    load = hull.true_wind_load(picture.wind, own.heading)
     force = Vec(load.surge, load.sway).from_frame(own.heading)
     yield frame.column("current", picture.current, per_speed, "Current [V/2]")
     yield frame.column("wind_load", force, 2 / hull.max_thrust, "Wind's force on the hull [greatest thrust / 2]")

@@ -9,7 +9,7 @@ from pydantic import Field
 from seacordon.control.calling import parts_in
 from seacordon.control.features import FEATURES
 from seacordon.control.policy import USUAL_FEATURES, Actions
-from seacordon.errors import InputError, unknown
+from seacordon.errors import checked_integer, unknown
 from seacordon.learning.boat_env import BoatEnv
 from seacordon.learning.interception_rewards import ApproachReward, CordonReward, LinearCordonReward
 from seacordon.learning.own_reward import OwnReward
@@ -95,8 +95,7 @@ def make(
     """
     loaded = with_stages(load(scenario, overrides).settings, Control(safety=False, compensator="none"))
     boats = loaded.boats.count
-    if isinstance(worlds, bool) or not isinstance(worlds, int) or not 1 <= worlds <= MOST_BOATS_AT_ONCE // boats:
-        raise InputError(f"worlds must be a whole number from 1 to {MOST_BOATS_AT_ONCE // boats}, not {worlds!r}")
+    worlds = checked_integer("worlds", worlds, 1, MOST_BOATS_AT_ONCE // boats)
     name, own = code_name(reward), reward if isinstance(reward, AbstractReward) else None
     if is_code(reward):
         loaded = loaded.with_own(own_parts({REWARD: reward}))

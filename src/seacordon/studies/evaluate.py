@@ -12,7 +12,7 @@ from seacordon.episodes.log import Log, check_size, make_log, replay_command
 from seacordon.episodes.play import joined, play
 from seacordon.episodes.tally import Tally
 from seacordon.episodes.verdict import verdict
-from seacordon.errors import InputError
+from seacordon.errors import InputError, checked_integer
 from seacordon.progress import progress_bar
 from seacordon.report.pages import evaluation_page, run_page
 from seacordon.report.showing import Result
@@ -25,6 +25,7 @@ from seacordon.world.noise import checked_seed
 
 MOST_EPISODES = 1_000_000
 MOST_FAILURES_LISTED = 1000
+check_count = checked_integer  # as studies/export.py imports it
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,7 @@ def run(
 ) -> Episode:
     """Play one episode: exactly the one that `evaluate` plays under this seed and number."""
     loaded, seed = load(scenario, overrides), checked_seed(seed)
-    check_count("episode", episode, 0, MOST_EPISODES - 1)
+    episode = checked_integer("episode", episode, 0, MOST_EPISODES - 1)
     check_size(loaded, 1)
     task, chain = assemble(loaded.settings, controller)
     return Episode(
@@ -130,7 +131,7 @@ def evaluate(
 ) -> Evaluation:
     """Play the same episodes with each controller. Those after the first are also compared with it, pair by pair."""
     loaded, seed = load(scenario, overrides), checked_seed(seed)
-    check_count("episodes", episodes, 1, MOST_EPISODES)
+    episodes = checked_integer("episodes", episodes, 1, MOST_EPISODES)
     choices = _named(controllers)
     if log and len(choices) > 1:
         raise InputError(f"a log holds the episodes of one controller, but {len(choices)} were given")
@@ -157,11 +158,6 @@ def evaluate(
                 kept = make_log(loaded, task, name, seed, batches)
     summary = {"format": 1, "scenario": loaded.name, "episodes": episodes, "seed": seed, "controllers": found}
     return Evaluation(loaded, choices, summary | {"settings": loaded.settings.resolved()}, measured, kept)
-
-
-def check_count(name: str, value: int, least: int, most: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or not least <= value <= most:
-        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
 
 
 def _named(controllers: Choice | Sequence[Choice]) -> dict[str, Choice]:

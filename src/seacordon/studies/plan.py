@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from seacordon.errors import InputError
+from seacordon.errors import InputError, checked_integer
 from seacordon.progress import progress_bar
 from seacordon.report.showing import Result
 from seacordon.scenario.controllers import Choice, name_of
@@ -24,7 +24,7 @@ from seacordon.storage import claim, write_atomic
 from seacordon.studies import tables
 from seacordon.studies.conditions import Vary, combinations, varied_values
 from seacordon.studies.deciding import Decision, Rule
-from seacordon.studies.evaluate import MOST_EPISODES, check_count
+from seacordon.studies.evaluate import MOST_EPISODES
 from seacordon.studies.findings import Findings
 from seacordon.studies.kept import FOLDER, Kept
 from seacordon.studies.ranges import whole_numbers
@@ -100,7 +100,7 @@ def plan(
             f"the goal is a share of episodes above 0 and up to {HIGHEST_GOAL}, such as 0.95, not {goal!r}"
         )
     if episodes is not None:
-        check_count("episodes", episodes, 1, MOST_EPISODES)
+        episodes = checked_integer("episodes", episodes, 1, MOST_EPISODES)
     changes = parse_overrides(overrides)
     for key in {"boats.count", *varied} & changes.keys() | {"boats.count"} & varied.keys():
         raise InputError(
@@ -154,7 +154,7 @@ def _column(
         try:
             loaded = load(source, changes | {"boats.count": fleet})
         except InputError as error:
-            if "boats.positions_m has" in str(error):
+            if _has_fixed_starts(source, changes, fleets[-1]):
                 raise InputError(f"{error}. To try fleets of several sizes, give boats.stations.") from None
             if not column:  # the largest fleet, so the fault is not that of too few boats
                 raise
@@ -162,6 +162,14 @@ def _column(
         else:
             column.append(make_case(loaded, seed))
     return column[::-1]
+
+
+def _has_fixed_starts(source: Source, changes: dict[str, Any], largest: int) -> bool:
+    """Such a scenario loads with only one size of fleet, which may be its own or the largest asked for."""
+    for size in ({}, {"boats.count": largest}):
+        with contextlib.suppress(InputError):
+            return load(source, changes | size).settings.boats.start == "fixed"
+    return False
 
 
 def _check_same_question(folder: Path, rule: Rule, grid: Sequence[Sequence[Case | None]]) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from seacordon.errors import InputError, require, unknown
+from seacordon.errors import InputError, checked_integer, require, unknown
 from seacordon.learning import folder as files
 from seacordon.learning.folder import Row
 from seacordon.learning.methods import METHODS, Method, TrainSettings
@@ -87,8 +87,8 @@ class Request:
     def checked(scenario: Source, method: str, steps: int | None, overrides: Overrides, tensorboard: bool) -> "Request":
         if method not in METHODS:
             raise unknown("method", method, METHODS)
-        if steps is not None and (isinstance(steps, bool) or not isinstance(steps, int | np.integer) or steps < 1):
-            raise InputError(f"steps must be a whole number above 0, not {steps!r}")
+        if steps is not None:
+            steps = checked_integer("steps", steps, 1)
         if tensorboard:
             require("tensorboard", "writing TensorBoard events", "tensorboardX")
         changes = parse_overrides(overrides)
@@ -98,7 +98,7 @@ class Request:
             scenario, {key: value for key, value in (changes | parts).items() if not key.startswith("train.")}
         )
         loaded = replace(loaded, settings=loaded.settings.with_own(parts))
-        return Request(loaded, changes, method, steps and int(steps), tensorboard)
+        return Request(loaded, changes, method, steps, tensorboard)
 
     def job(self, folder: Path, seed: int) -> tuple[Job, dict[str, Any]]:
         """The job and its record. It is refused if `folder` holds the training of anything else."""

@@ -17,7 +17,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from seacordon.errors import InputError
+from seacordon.errors import checked_integer
 from seacordon.world.geometry import Number, once
 
 Use = Literal["evaluation", "validation", "training"]
@@ -36,9 +36,7 @@ def _mix(word: Array) -> Array:
 
 
 def checked_seed(seed: int) -> int:
-    if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
-        raise InputError(f"the seed must be a whole number from 0 to {2**32 - 1}, not {seed!r}")
-    return int(seed)
+    return checked_integer("the seed", seed, 0, 2**32 - 1)
 
 
 class Padding(eqx.Module):
