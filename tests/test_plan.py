@@ -18,7 +18,7 @@ from seacordon.scenario.controllers import assemble
 from seacordon.scenario.load import load
 from seacordon.studies import sweep
 from seacordon.studies.deciding import Decision, Rule
-from seacordon.studies.kept import Kept
+from seacordon.studies.kept import ResultCache
 from seacordon.world.noise import Stream
 
 QUESTION = {"boats": "2,3,6,7", "vary": ["targets.speed_m_s=1,2.2"], "goal": 0.8, "controller": "slots"}
@@ -193,7 +193,7 @@ def test_a_scheduler_gives_the_local_answer_though_a_worker_is_killed(planned, c
             workers[0].kill()
         kept.append(fingerprint)
 
-    monkeypatch.setattr(Kept, "put", kill_after_the_first_result)
+    monkeypatch.setattr(ResultCache, "put", kill_after_the_first_result)
     remote = seacordon.plan("guard-6v2", **QUESTION, scheduler=client.scheduler.address, out=tmp_path)
     assert workers[0].wait(timeout=30) != 0
     assert remote.summary == {key: planned[key] for key in remote.summary}

@@ -16,7 +16,7 @@ from seacordon.scenario.controllers import assemble
 from seacordon.scenario.load import load
 from seacordon.storage import claim, write_atomic
 from seacordon.studies import sweep
-from seacordon.studies.kept import Kept, fingerprint
+from seacordon.studies.kept import ResultCache, fingerprint
 
 resource = pytest.importorskip("resource", reason="needs signals and limits that Windows lacks")
 
@@ -38,15 +38,15 @@ def files_of_at_most(size):
 
 
 def test_a_write_that_runs_out_of_room_is_named_and_spares_the_earlier_results(tmp_path):
-    kept = Kept(tmp_path)
-    kept.put("case", {"episodes": {"results": np.arange(8)}, "log": None})
+    cache = ResultCache(tmp_path)
+    cache.put("case", {"episodes": {"results": np.arange(8)}, "log": None})
     with pytest.raises(OSError, match=r"cases.case\.npz"), files_of_at_most(200):
-        kept.put("case", {"episodes": {"results": np.arange(64)}})
-    assert kept.once("case", pytest.fail)["episodes"]["results"].tolist() == list(range(8))
+        cache.put("case", {"episodes": {"results": np.arange(64)}})
+    assert cache.once("case", pytest.fail)["episodes"]["results"].tolist() == list(range(8))
     (path,) = (tmp_path / "cases").iterdir()
     path.write_bytes(path.read_bytes()[:200])
     with pytest.raises(InputError, match=r"case\.npz is damaged"):
-        kept.get("case")
+        cache.get("case")
 
 
 def test_only_its_holder_can_claim_a_folder_again(tmp_path):

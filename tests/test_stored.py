@@ -15,7 +15,7 @@ from seacordon.learning.mix import scenarios_in
 from seacordon.report.pages import evaluation_page
 from seacordon.scenario.load import load
 from seacordon.studies.encirclement import read_curves
-from seacordon.studies.kept import Kept
+from seacordon.studies.kept import ResultCache
 from seacordon.studies.plan import Plan
 
 STORED = Path(__file__).parent / "stored" / "format-1"
@@ -58,7 +58,7 @@ def test_played_cases_open_and_their_plan_is_not_replaced(tmp_path):
     folder = shutil.copytree(STORED / "plan", tmp_path / "plan")
     (case,) = (folder / "cases").iterdir()
     results, (row,) = (
-        Kept(folder).get(case.stem)["episodes"]["results"],
+        ResultCache(folder).get(case.stem)["episodes"]["results"],
         json.loads((folder / "plan.json").read_text())["cases"],
     )
     assert results.dtype == RESULT

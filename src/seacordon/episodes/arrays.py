@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+Log = dict[str, np.ndarray]
+
 # NumPy's letter for the type, then the axes: E episodes, T rows, N boats, M targets. A dot is any length.
 REQUIRED = {
     "time": "f T",

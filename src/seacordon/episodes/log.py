@@ -11,7 +11,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from seacordon.episodes.arrays import misfits
+from seacordon.episodes.arrays import Log, misfits
 from seacordon.episodes.play import Played, joined
 from seacordon.episodes.verdict import verdict
 from seacordon.errors import InputError
@@ -27,8 +27,6 @@ from seacordon.world.noise import Stream
 FORMAT = 1
 BYTES_PER_BOAT_ROW = 70
 WEATHER_SAMPLES = 24  # along each side
-
-Log = dict[str, np.ndarray]
 
 
 def check_size(scenario: Loaded, episodes: int) -> None:

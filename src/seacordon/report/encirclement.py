@@ -10,7 +10,15 @@ from seacordon.report import figures
 from seacordon.report.encirclement_claims import claims, millions, only_result
 from seacordon.report.pages import Chart, Replay, Section, Table, study_page
 from seacordon.report.wording import number, percent, with_interval
-from seacordon.studies.encirclement import FINAL_STEPS, LAST_POINTS, Curve, Curves, Findings, best_seed, measure
+from seacordon.studies.encirclement import (
+    FINAL_STEPS,
+    LAST_POINTS,
+    Curve,
+    Curves,
+    EncirclementResults,
+    best_seed,
+    measure,
+)
 
 TITLES = {
     "stage": "Stage reward",
@@ -105,7 +113,7 @@ def _ablations(curves: Curves) -> Section:
     )
 
 
-def _trained_policy(found: Findings) -> Section:
+def _trained_policy(found: EncirclementResults) -> Section:
     trials = {
         "Random starts": found.random_starts,
         "Random starts, first assignment kept": found.fixed_assignment,
@@ -127,7 +135,7 @@ def _trained_policy(found: Findings) -> Section:
     )
 
 
-def _test(found: Findings) -> Section:
+def _test(found: EncirclementResults) -> Section:
     def pair(first: str, second: str) -> Figure:
         figure, axes = figures.subplots(rows=2, height=2.6)
         for name, ax in zip((first, second), axes, strict=True):

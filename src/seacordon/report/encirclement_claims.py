@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from seacordon.episodes import statistics
-from seacordon.episodes.log import Log
+from seacordon.episodes.arrays import Log
 from seacordon.report.episode import Episode, events
 from seacordon.report.series import time_series
 from seacordon.report.study import Claim, Status
 from seacordon.report.wording import number, percent, with_interval
-from seacordon.studies.encirclement import GOAL, Curve, Curves, Findings
+from seacordon.studies.encirclement import GOAL, Curve, Curves, EncirclementResults
 from seacordon.studies.evaluate import Evaluation
 
 PAPER_STEPS = 10_000_000
@@ -20,7 +20,7 @@ PAPER_TEAMS = [[1, 4, 5], [2, 3, 6]]
 MINOR_CHANGE = 0.25  # of an input's range, within a second
 
 
-def claims(found: Findings) -> list[Claim]:
+def claims(found: EncirclementResults) -> list[Claim]:
     return [*learning_claims(found.curves), _success(found), _assignment(found), *_test_claims(found)]
 
 
@@ -122,7 +122,7 @@ def learning_claims(curves: Curves) -> Iterator[Claim]:
     )
 
 
-def _success(found: Findings) -> Claim:
+def _success(found: EncirclementResults) -> Claim:
     result = only_result(found.random_starts)
     return Claim(
         "The trained policy rings both targets in about 90% of episodes. Contact is not counted.",
@@ -134,7 +134,7 @@ def _success(found: Findings) -> Claim:
     )
 
 
-def _assignment(found: Findings) -> Claim:
+def _assignment(found: EncirclementResults) -> Claim:
     dynamic, fixed = (next(iter(result.measures.values())) for result in (found.random_starts, found.fixed_assignment))
     before: Any = dynamic
     after: Any = fixed
@@ -153,7 +153,7 @@ def _assignment(found: Findings) -> Claim:
     )
 
 
-def _test_claims(found: Findings) -> Iterator[Claim]:
+def _test_claims(found: EncirclementResults) -> Iterator[Claim]:
     assert found.test_starts.log is not None
     test, repeats = Episode(found.test), list(episodes_in(found.test_starts.log))
     ringed_at = test["ringed_at"]

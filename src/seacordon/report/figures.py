@@ -20,9 +20,10 @@ from matplotlib.rcsetup import cycler
 from matplotlib.ticker import EngFormatter, MaxNLocator
 from numpy.typing import ArrayLike
 
+from seacordon.episodes.arrays import Log
 from seacordon.errors import InputError, unknown
 from seacordon.report import palette, series
-from seacordon.report.episode import Episode, Log
+from seacordon.report.episode import Episode
 from seacordon.report.shores import draw_areas
 
 STYLE: dict[Any, Any] = {

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
+from seacordon.episodes.arrays import Log
 from seacordon.report import palette
-from seacordon.report.episode import Episode, Log
+from seacordon.report.episode import Episode
 from seacordon.report.shores import AREAS, rings
 
 SIZE = 480  # pixels a side

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from seacordon.episodes import statistics
-from seacordon.episodes.log import Log
+from seacordon.episodes.arrays import Log
 from seacordon.report import figures
 from seacordon.report.interception_claims import as_change, as_share, claims, passage_change
 from seacordon.report.pages import study_page

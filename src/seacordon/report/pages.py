@@ -10,8 +10,9 @@ from typing import Any
 import jinja2
 import numpy as np
 
+from seacordon.episodes.arrays import Log
 from seacordon.report import comparison, palette, plots, wording
-from seacordon.report.episode import Episode, Log
+from seacordon.report.episode import Episode
 from seacordon.report.replay import replay
 from seacordon.report.series import target_speeds
 from seacordon.report.study import Chart, Claim, Replay, Section, Table

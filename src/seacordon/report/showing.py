@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TypeGuard
 
+from seacordon.episodes.arrays import Log
 from seacordon.errors import InputError
-from seacordon.report.episode import Log
 from seacordon.report.pages import run_page
 from seacordon.storage import check_new_file, write_atomic
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, get_args
 
+from seacordon.episodes.arrays import Log
 from seacordon.errors import unknown
-from seacordon.report.episode import Log
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

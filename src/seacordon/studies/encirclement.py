@@ -15,7 +15,7 @@ from seacordon.scenario.controllers import assemble
 from seacordon.scenario.load import Overrides, load
 from seacordon.storage import write_atomic
 from seacordon.studies.evaluate import Evaluation, evaluate, run
-from seacordon.studies.kept import Groups, Kept, fingerprint
+from seacordon.studies.kept import Groups, ResultCache, fingerprint
 from seacordon.studies.train import train
 
 SCENARIO, TEST = "encircle-6v2", "encircle-6v2-test"
@@ -69,7 +69,7 @@ Curves = Mapping[str, Sequence[Curve]]
 
 
 @dataclass(frozen=True)
-class Findings:
+class EncirclementResults:
     curves: Curves
     random_starts: Evaluation
     fixed_assignment: Evaluation  # the same policy and episodes, with the first assignment kept
@@ -78,9 +78,9 @@ class Findings:
     retrained: bool
 
 
-def measure(folder: Path, *, retrain: bool, progress: bool) -> Findings:
+def measure(folder: Path, *, retrain: bool, progress: bool) -> EncirclementResults:
     curves, policy = _retrained(folder, progress) if retrain else (read_curves(RECORDED), "masac")
-    kept = Kept(folder)
+    cache = ResultCache(folder)
 
     def evaluated(name: str, episodes: int, changes: Overrides = None, log: bool = False) -> Evaluation:
         def played() -> Groups:
@@ -88,11 +88,11 @@ def measure(folder: Path, *, retrain: bool, progress: bool) -> Findings:
             return {"summary": {"json": result.to_json()}, "measures": result.measures[policy], "log": result.log}
 
         scenario = load(name, changes)
-        found = kept.once(fingerprint(scenario, *assemble(scenario.settings, policy), policy, episodes), played)
+        found = cache.once(fingerprint(scenario, *assemble(scenario.settings, policy), policy, episodes), played)
         summary = json.loads(str(found["summary"]["json"]))
         return Evaluation(scenario, {policy: policy}, summary, {policy: found["measures"]}, found.get("log"))
 
-    return Findings(
+    return EncirclementResults(
         curves,
         evaluated(SCENARIO, EPISODES),
         evaluated(SCENARIO, EPISODES, FIXED_ASSIGNMENT),

@@ -46,7 +46,7 @@ class Episode(Result):
     def time_s(self) -> float:
         return float(self.log["time"][-1])
 
-    def table(self) -> tables.Table:
+    def table(self) -> tables.DataFrame:
         """A row for each vessel at each time, as in `tracks.csv`."""
         return tables.of_tracks(self.log)
 
@@ -80,7 +80,7 @@ class Evaluation(Result):
     def to_json(self) -> str:
         return json.dumps(self.summary, indent=2, allow_nan=False)
 
-    def table(self, *, episodes: bool = False) -> tables.Table:
+    def table(self, *, episodes: bool = False) -> tables.DataFrame:
         """A row for each controller, with intervals and paired differences; or a row for each of its `episodes`."""
         return tables.of_episodes(self.measures) if episodes else tables.of_controllers(self.controllers)
 

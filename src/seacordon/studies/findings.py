@@ -24,7 +24,7 @@ CAUSES = {
 
 
 @dataclass(frozen=True)
-class Findings:
+class PlanAnalysis:
     """A settled decision. In `columns[condition][fleet]`, a fleet that cannot sail has the reason for its case."""
 
     decision: Decision[Case]

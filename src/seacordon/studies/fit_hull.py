@@ -49,20 +49,20 @@ KEYS = {
     "astern_efficiency": "drive.astern_efficiency",
 }
 
-Finding = Literal["determined", "negligible", "not determined", "given", "assumed", "largest in the log"]
+Identifiability = Literal["determined", "negligible", "not determined", "given", "assumed", "largest in the log"]
 
 
-class Estimate(NamedTuple):
+class ParameterEstimate(NamedTuple):
     key: str  # in the hull file
     value: float
     within: float | None  # 95%
-    finding: Finding
+    finding: Identifiability
 
 
 @dataclass(frozen=True)
 class HullFit:
     hull: Coefficients
-    estimates: list[Estimate]
+    estimates: list[ParameterEstimate]
     current: tuple[float, float]  # steady, east and north [m/s]
     compass_error: float  # rad, anticlockwise
     noise: tuple[float, float]  # left in positions [m] and headings [rad]
@@ -242,21 +242,23 @@ def _predict(blocks: Blocks, testing: np.ndarray, settled: int, prior: Prior, no
     return shoot(blocks, counted, len(blocks.seconds), prior, prior.guess, noise, rounds=25).sailed
 
 
-def _estimates(fit: Solution, prior: Prior, commands: np.ndarray, shafts: bool, known: Known) -> list[Estimate]:
+def _estimates(
+    fit: Solution, prior: Prior, commands: np.ndarray, shafts: bool, known: Known
+) -> list[ParameterEstimate]:
     within = Numbers(*prior.scattered(1.96 * np.sqrt(np.diag(fit.covariance))))
     found, sizes, estimates = Numbers(*fit.values), Numbers(*prior.size), {}
     for name, key in KEYS.items():
         value, margin, size = (float(getattr(numbers, name)) for numbers in (found, within, sizes))
-        finding: Finding = "determined" if margin < DETERMINED * abs(value) else "not determined"
+        finding: Identifiability = "determined" if margin < DETERMINED * abs(value) else "not determined"
         if finding != "determined" and abs(value) + margin < NEGLIGIBLE * size:
             finding = "negligible"
-        estimates[name] = Estimate(key, value, margin or None, finding if margin else "assumed")
+        estimates[name] = ParameterEstimate(key, value, margin or None, finding if margin else "assumed")
     for name, given in (("span", known.length_m), ("mass_u", known.mass_kg), ("arm", known.twin_arm_m)):
         if given is not None:
             estimates[name] = estimates[name]._replace(finding="given")
 
-    def seen(key: str, value: Any) -> Estimate:
-        return Estimate(f"drive.{key}", float(value), None, "largest in the log")
+    def seen(key: str, value: Any) -> ParameterEstimate:
+        return ParameterEstimate(f"drive.{key}", float(value), None, "largest in the log")
 
     if shafts:
         astern = found.max_thrust * found.astern_efficiency * min(commands.min(), 0.0) ** 2
@@ -266,12 +268,12 @@ def _estimates(fit: Solution, prior: Prior, commands: np.ndarray, shafts: bool, 
     used = 0.0 if known.twin_arm_m is None else moment / known.twin_arm_m
     estimates["max_thrust"] = seen("max_thrust_n", (thrust + used).max())
     if known.twin_arm_m is None:
-        unturned = Estimate("drive.max_moment_n_m", found.max_thrust * found.arm, None, "assumed")
+        unturned = ParameterEstimate("drive.max_moment_n_m", found.max_thrust * found.arm, None, "assumed")
         estimates["arm"] = seen("max_moment_n_m", moment.max()) if moment.any() else unturned
     return [*estimates.values(), seen("max_astern_n", max((used - thrust).max(), 0.0))]
 
 
-def _hull(estimates: list[Estimate]) -> Coefficients:
+def _hull(estimates: list[ParameterEstimate]) -> Coefficients:
     try:
         return validated(Coefficients, nested({e.key: float(f"{e.value:.5g}") for e in estimates}))
     except InputError as error:

@@ -28,7 +28,7 @@ FOLDER = "cases"
 Groups = dict[str, Any]  # each a dict of arrays
 
 
-class Kept:
+class ResultCache:
     """Groups of named arrays by fingerprint, under a folder that the caller has claimed."""
 
     def __init__(self, claimed: Path) -> None:
@@ -64,6 +64,9 @@ class Kept:
         if (groups := self.get(fingerprint)) is None:
             self.put(fingerprint, play())
         return groups or self.get(fingerprint) or {}
+
+
+Kept = ResultCache  # as studies/sweep.py and studies/interception.py import it
 
 
 def fingerprint(scenario: Loaded, task: Task, controller: Controller, *more: object) -> str:

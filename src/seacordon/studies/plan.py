@@ -25,8 +25,8 @@ from seacordon.studies import tables
 from seacordon.studies.conditions import Vary, combinations, varied_values
 from seacordon.studies.deciding import Decision, Rule
 from seacordon.studies.evaluate import MOST_EPISODES
-from seacordon.studies.findings import Findings
-from seacordon.studies.kept import FOLDER, Kept
+from seacordon.studies.findings import PlanAnalysis
+from seacordon.studies.kept import FOLDER, ResultCache
 from seacordon.studies.ranges import whole_numbers
 from seacordon.studies.sweep import Case, CaseMaker, Sweep
 from seacordon.studies.workers import Scheduler, workers_at
@@ -60,7 +60,7 @@ class Plan(Result):
     def to_json(self) -> str:
         return json.dumps(self.summary, indent=2, allow_nan=False)
 
-    def table(self) -> tables.Table:
+    def table(self) -> tables.DataFrame:
         """A row for each case."""
         return tables.pandas().json_normalize(self.cases)
 
@@ -128,14 +128,14 @@ def plan(
                 sweep.play(wanted)
                 return {case: case.successes(number) for case, number in wanted.items()}
 
-            sweep = Sweep(workers, Kept(folder) if folder else None, report)
+            sweep = Sweep(workers, ResultCache(folder) if folder else None, report)
             decision.settle(successes)
             summary = {"format": FORMAT, "controller": name_of(controller), "seed": seed, "goal": goal}
-            findings = Findings(decision, fleets, conditions, columns)
-            summary |= findings.summary(name_of(controller), varied)
+            analysis = PlanAnalysis(decision, fleets, conditions, columns)
+            summary |= analysis.summary(name_of(controller), varied)
             if folder is not None if advise is None else advise:
-                summary |= findings.advice(sweep, make_case)
-        result = Plan(summary, controller, findings.hardest())
+                summary |= analysis.advice(sweep, make_case)
+        result = Plan(summary, controller, analysis.hardest())
         if folder:
             write_atomic(folder / ANSWER_FILE, result.to_json() + "\n")
     return result

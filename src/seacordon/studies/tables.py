@@ -10,7 +10,7 @@ from seacordon.episodes.log import Log, tracks_csv
 from seacordon.episodes.metrics import Measures
 from seacordon.errors import require
 
-Table = Any  # a pandas.DataFrame
+DataFrame = Any  # pandas's, which is an extra
 
 
 def pandas() -> Any:
@@ -20,7 +20,7 @@ def pandas() -> Any:
     return pandas
 
 
-def of_controllers(controllers: Mapping[str, Mapping[str, Any]]) -> Table:
+def of_controllers(controllers: Mapping[str, Mapping[str, Any]]) -> DataFrame:
     def row(found: Mapping[str, Any]) -> dict[str, float]:
         estimates = {name: own for name, own in found.items() if isinstance(own, dict) and "value" in own}
         estimates |= {f"{name}_difference": own for name, own in found.get("difference", {}).items() if own}
@@ -34,7 +34,7 @@ def of_controllers(controllers: Mapping[str, Mapping[str, Any]]) -> Table:
     )
 
 
-def of_episodes(measures: Mapping[str, Measures]) -> Table:
+def of_episodes(measures: Mapping[str, Measures]) -> DataFrame:
     tables = {
         name: pandas().DataFrame({metric: np.asarray(values) for metric, values in own.items() if values is not None})
         for name, own in measures.items()
@@ -42,5 +42,5 @@ def of_episodes(measures: Mapping[str, Measures]) -> Table:
     return pandas().concat(tables, names=["controller", "episode"]).reset_index()
 
 
-def of_tracks(log: Log) -> Table:
+def of_tracks(log: Log) -> DataFrame:
     return pandas().read_csv(io.StringIO(tracks_csv(log)), dtype={"target": "Int64"})

@@ -45,7 +45,7 @@ class Training(Result):
     def __fspath__(self) -> str:
         return str(self.folder)
 
-    def table(self) -> tables.Table:
+    def table(self) -> tables.DataFrame:
         """The training log, a row for each time that it was written."""
         return tables.pandas().DataFrame(self.metrics)
 
