@@ -123,14 +123,15 @@ def _as_text(summary: dict[str, Any]) -> str:
     from seacordon.report.wording import METRICS, for_terminal, with_interval
 
     first = next(iter(summary["controllers"]))
-    lines = [f"{summary['scenario']}: {summary['episodes']} episodes of seed {summary['seed']}, with 95% intervals"]
+    played = f"{summary['scenario']}: {summary['episodes']} episodes of seed {summary['seed']}"
+    lines = [f"{played}, with 95% intervals. Times are medians."]
     for name, found in summary["controllers"].items():
         lines += ["", name]
         for key in METRICS_SHOWN:
             if found.get(key) is None:
                 continue
             metric = METRICS[key]
-            line = f"  {metric.title:24}  {with_interval(found[key], metric.unit):30}"
+            line = f"  {metric.title:24}  {with_interval(found[key], metric.unit):32}"
             if paired := found.get("difference", {}).get(key):
                 line += f" {with_interval(paired, metric.difference_unit, signed=True)} against {first}"
             lines.append(for_terminal(line.rstrip()))
