@@ -67,5 +67,5 @@ def test_logs(arrays, cause, tmp_path):
 
 def test_a_log_that_was_read_back_has_a_page():
     assert "on encircle-6v2" in seacordon.page(seacordon.load_log(STORED / "episodes.npz"))
-    with pytest.raises(InputError, match="or its log"):
+    with pytest.raises(InputError, match="or a log, and not str"):
         seacordon.page("episodes.npz")
