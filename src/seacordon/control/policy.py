@@ -9,7 +9,8 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
-from seacordon.control.features import FEATURES, line_of_sight
+from seacordon.control.feature_parts import line_of_sight
+from seacordon.control.features import FEATURES
 from seacordon.control.guidance import AbstractGuidance, Command
 from seacordon.control.networks import Perceptron
 from seacordon.sensing.picture import Picture

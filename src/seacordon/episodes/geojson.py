@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from seacordon.episodes.log import Log
+from seacordon.episodes.arrays import Log
 from seacordon.errors import InputError
 
 DECIMALS = 7  # of a degree: about a centimetre

@@ -1,18 +1,16 @@
 """One episode of a log, and what happened in it."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, cast
 
 import numpy as np
 
-from seacordon.episodes.arrays import axes
+from seacordon.episodes.arrays import Log, axes
 from seacordon.errors import InputError
 from seacordon.report.shores import AREAS
 from seacordon.world.geometry import Vec, cpa_time
-
-Log = Mapping[str, np.ndarray]
 
 
 class Episode:

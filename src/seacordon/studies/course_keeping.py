@@ -14,7 +14,8 @@ from seacordon.control.controller import Controller
 from seacordon.control.guidance import AbstractGuidance, Command
 from seacordon.control.heading import LearnedCrab, best_choice, corrected
 from seacordon.control.helm import AbstractCompensator, Helm
-from seacordon.episodes.log import Log, make_log
+from seacordon.episodes.arrays import Log
+from seacordon.episodes.log import make_log
 from seacordon.episodes.play import play
 from seacordon.scenario.load import load
 from seacordon.scenario.task import Task, build

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from seacordon.episodes.log import Log
+from seacordon.episodes.arrays import Log
 from seacordon.learning.folder import BEST_FILE
 from seacordon.scenario.controllers import assemble
 from seacordon.scenario.load import Overrides, load

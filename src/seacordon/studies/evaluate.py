@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from seacordon.episodes import metrics
-from seacordon.episodes.log import Log, check_size, make_log, replay_command
+from seacordon.episodes.arrays import Log
+from seacordon.episodes.log import check_size, make_log, replay_command
 from seacordon.episodes.play import joined, play
 from seacordon.episodes.tally import Tally
 from seacordon.episodes.verdict import verdict
@@ -25,7 +26,6 @@ from seacordon.world.noise import checked_seed
 
 MOST_EPISODES = 1_000_000
 MOST_FAILURES_LISTED = 1000
-check_count = checked_integer  # as studies/export.py imports it
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from seacordon.control.own_guidance import AbstractHosted, OwnGuidance
 from seacordon.control.recurrent import Actor
 from seacordon.control.views import boat_picture
 from seacordon.episodes.scene import picture_shapes
-from seacordon.errors import InputError, require
+from seacordon.errors import InputError, checked_integer, require
 from seacordon.learning.folder import SETTINGS_FILE, read_settings
 from seacordon.parts import is_code
 from seacordon.scenario.controllers import Choice, assemble, name_of
@@ -29,7 +29,6 @@ from seacordon.scenario.task import as_arrays
 from seacordon.sensing.picture import LONGEST_LEAD_S
 from seacordon.sensing.senses import setup_of
 from seacordon.storage import check_new_file, write_atomic
-from seacordon.studies.evaluate import check_count
 
 FORMAT = 1
 MOST_ROWS = 64
@@ -83,9 +82,9 @@ def _scenario_for(controller: Choice, scenario: Source | None, overrides: Overri
 
 def aboard_of(scenario: Scenario, choice: Choice, boat: int, mates: int | None, hazards: int | None) -> Aboard:
     boats = scenario.boats.count
-    check_count("boat", boat, 1, boats)
+    boat = checked_integer("boat", boat, 1, boats)
     for name, rows in {"mates": mates, "hazards": hazards}.items():
-        check_count(name, 1 if rows is None else rows, 1, MOST_ROWS)
+        checked_integer(name, 1 if rows is None else rows, 1, MOST_ROWS)
     if searches(scenario):
         raise InputError("the search pattern belongs to the fleet and cannot be exported: set control.search=false")
     if scenario.place is not None and scenario.place.chart:

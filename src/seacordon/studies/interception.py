@@ -17,15 +17,17 @@ from seacordon.control.targets import Burst, Escape, Straight
 from seacordon.control.two_stage import TwoStagePolicy
 from seacordon.control.weights import POLICY_FILE, SHIPPED, load_policy
 from seacordon.episodes import metrics
-from seacordon.episodes.log import Log, make_log
+from seacordon.episodes.arrays import Log
+from seacordon.episodes.log import make_log
 from seacordon.episodes.play import joined, play
 from seacordon.episodes.statistics import share_difference
 from seacordon.progress import progress_bar
 from seacordon.scenario.controllers import assemble
 from seacordon.scenario.load import Loaded, load
 from seacordon.scenario.task import Task, as_arrays
+from seacordon.studies import kept
 from seacordon.studies.course_keeping import Passages, course_keeping
-from seacordon.studies.kept import Groups, Kept, fingerprint
+from seacordon.studies.kept import Groups, ResultCache, fingerprint
 from seacordon.studies.meeting import earliest_meeting
 from seacordon.studies.switches import OneCompensator, OneGuidance, structure_of
 from seacordon.studies.train import train
@@ -133,7 +135,7 @@ def measure(folder: Path, *, retrain: bool, progress: bool) -> Findings:
         programs.setdefault(structure_of(stages), []).append(case)
 
     trials: dict[Case, Trial] = {}
-    kept = Kept(folder)
+    cache = ResultCache(folder)
     with progress_bar("playing", len(staged), progress) as update:
 
         def play_all(alike: list[Case]) -> None:

@@ -66,9 +66,6 @@ class ResultCache:
         return groups or self.get(fingerprint) or {}
 
 
-Kept = ResultCache  # as studies/sweep.py and studies/interception.py import it
-
-
 def fingerprint(scenario: Loaded, task: Task, controller: Controller, *more: object) -> str:
     """Changes with whatever could change a result: settings, files, weights, users' code, the release or `more`."""
     numbers = [zlib.crc32(np.asarray(leaf).tobytes()) for leaf in jax.tree.leaves((task, controller))]

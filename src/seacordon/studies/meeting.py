@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 
-from seacordon.episodes.log import Log
+from seacordon.episodes.arrays import Log
 from seacordon.errors import InputError
 
 

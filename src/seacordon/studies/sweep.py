@@ -18,7 +18,7 @@ from seacordon.scenario.controllers import Choice, assemble
 from seacordon.scenario.load import Loaded
 from seacordon.scenario.sensing import searches
 from seacordon.scenario.task import Task
-from seacordon.studies.kept import Kept, fingerprint, users_code
+from seacordon.studies.kept import ResultCache, fingerprint, users_code
 from seacordon.studies.workers import Workers
 from seacordon.world.geometry import Vec
 from seacordon.world.neighbours import ALL_KEPT, SMALL_FLEET
@@ -85,10 +85,10 @@ def padded(task: Task, size: int) -> Task:
 
 
 class Sweep:
-    """Plays cases on `workers`. With `kept`, it keeps their results and takes up those of earlier runs."""
+    """Plays cases on `workers`. With a `cache`, it keeps their results and takes up those of earlier runs."""
 
-    def __init__(self, workers: Workers, kept: Kept | None, report: Callable[[int], None]) -> None:
-        self.workers, self.kept, self.report = workers, kept, report
+    def __init__(self, workers: Workers, cache: ResultCache | None, report: Callable[[int], None]) -> None:
+        self.workers, self.cache, self.report = workers, cache, report
         self.played = 0
         self._shared: dict[Case, Any] = {}
 
@@ -96,7 +96,7 @@ class Sweep:
         """See that the first so many episodes of each case have been played."""
         jobs, owners = [], []
         for case, episodes in wanted.items():
-            if self.kept and not len(case.results) and (earlier := self.kept.get(case.fingerprint)):
+            if self.cache and not len(case.results) and (earlier := self.cache.get(case.fingerprint)):
                 case.results = earlier["episodes"]["results"]
             case.results = np.concatenate([case.results, np.zeros(max(episodes - len(case.results), 0), RESULT)])
             missing = np.flatnonzero(case.results["outcome"][:episodes] == 0)
@@ -109,8 +109,8 @@ class Sweep:
         for number, found in self.workers.map(_play, jobs):
             case = owners[number]
             case.results[jobs[number][2]] = found
-            if self.kept:
-                self.kept.put(case.fingerprint, {"episodes": {"results": case.results}})
+            if self.cache:
+                self.cache.put(case.fingerprint, {"episodes": {"results": case.results}})
             self.played += len(found)
             self.report(self.played)
 

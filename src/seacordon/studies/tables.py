@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from seacordon.episodes.log import Log, tracks_csv
+from seacordon.episodes.arrays import Log
+from seacordon.episodes.log import tracks_csv
 from seacordon.episodes.metrics import Measures
 from seacordon.errors import require
 
