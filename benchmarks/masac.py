@@ -14,8 +14,8 @@ import time
 import jax
 import numpy as np
 
-from seacordon.learning.course import CompiledCourse
 from seacordon.learning.methods import METHODS
+from seacordon.learning.runner import Runner
 from seacordon.runtime import shards_for
 from seacordon.scenario.controllers import with_stages
 from seacordon.scenario.dotted import nested
@@ -33,24 +33,24 @@ def main():
     method, shards = METHODS["masac"], shards_for(8, 1)
     sizes = {} if arguments.default_sizes else PEER_SIZES
     settings = method.settings.model_validate(nested({**method.defaults, **sizes, "shards": shards}))
-    (course,) = method.courses(with_stages(load("encircle-6v2").settings, method.stages), settings)
-    compiled = CompiledCourse(course, 0, 0, shards)
-    state = compiled.start()
+    (spec,) = method.runners(with_stages(load("encircle-6v2").settings, method.stages), settings)
+    runner = Runner(spec, 0, 0, shards)
+    state = runner.start()
     for _ in range(4):  # compile, and fill the replay past a window's length
-        state, _ = compiled.turn(state)
-    before = compiled.policy(state)
+        state, _ = runner.iterate(state)
+    before = runner.policy(state)
 
-    turns, began, cpu_began = 0, time.perf_counter(), time.process_time()
+    iterations, began, cpu_began = 0, time.perf_counter(), time.process_time()
     while time.perf_counter() - began < arguments.seconds:  # collecting is timed too
-        state, sums = jax.block_until_ready(compiled.turn(state))
-        turns += 1
+        state, sums = jax.block_until_ready(runner.iterate(state))
+        iterations += 1
     wall_s, cpu_s = time.perf_counter() - began, time.process_time() - cpu_began
 
-    moved = jax.tree.leaves(jax.tree.map(lambda a, b: np.abs(a - b).max(), before, compiled.policy(state)))
+    moved = jax.tree.leaves(jax.tree.map(lambda a, b: np.abs(a - b).max(), before, runner.policy(state)))
     if not (min(moved) > 0 and np.isfinite(sums["loss/critic"]).all()):
         raise SystemExit("the updates did not learn")
     sac = settings.sac
-    figures = {"updates_per_s": round(turns * sac.updates / wall_s, 1), "batch": sac.window * sac.windows}
+    figures = {"updates_per_s": round(iterations * sac.updates / wall_s, 1), "batch": sac.window * sac.windows}
     figures |= {"sequence_length": sac.window, "cores": shards, "wall_s": round(wall_s, 2), "cpu_s": round(cpu_s, 2)}
     print(json.dumps(figures))
 

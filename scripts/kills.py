@@ -3,7 +3,7 @@
     python scripts/kills.py [--kills 20] [--full-disks 5] [--seed 0] [train plan encirclement interception]
 
 The moment is a random change to the folder and a random delay after it, since most of a short run is spent starting.
-The commands are real, with their budgets cut and a checkpoint after every turn. It needs Linux or macOS.
+The commands are real, with their budgets cut and a checkpoint after every iteration. It needs Linux or macOS.
 """
 
 import argparse
@@ -39,10 +39,10 @@ COMMANDS = {
     "encirclement": "reproduce encirclement --retrain",
     "interception": "reproduce interception",
 }
-WORK = (trainer.Trainer, "_turn"), (sweep, "_play"), (encirclement, "evaluate"), (interception, "_trial")
+WORK = (trainer.Trainer, "_iterate"), (sweep, "_play"), (encirclement, "evaluate"), (interception, "_trial")
 CHANGES = ("open", "os.mkdir", "os.rename", "shutil.rmtree")  # audit events, each with a path first
 _watchers = []
-_courses = {}
+_runners = {}
 
 
 def _audit(event, arguments):
@@ -56,19 +56,19 @@ sys.addaudithook(_audit)
 def shrunk():
     """Patches that cut the budgets. The interception page needs every case, so its few cases are listed plainly."""
     small = {"train.sac.capacity": 2048, "train.sac.updates": 2, "train.validation_episodes": 1}
-    main_case, compile_course = (interception.MAIN, interception.OURS), trainer.CompiledCourse
+    main_case, new_runner = (interception.MAIN, interception.OURS), trainer.Runner
     cases = [main_case, *((*main_case, change) for change in ("no compensator", "no slow-down", "escape-along"))]
 
-    def course(course, *rest):  # traced once, for all the runs in this process
-        key = type(course.learner), *rest
-        return _courses.setdefault(key, compile_course(course, *rest))
+    def runner(spec, *rest):  # traced once, for all the runs in this process
+        key = type(spec.learner), *rest
+        return _runners.setdefault(key, new_runner(spec, *rest))
 
     def listing(found):
         figures = [[trial.measures, trial.log, trial.first] for _, trial in sorted(found.trials.items())]
         return f"<html>{digest(jax.tree.leaves([figures, found.bounds]))}</html>"
 
     return [
-        mock.patch.multiple(trainer, SAVE_EVERY_S=0.0, SAVING_SHARE=np.inf, CompiledCourse=course),
+        mock.patch.multiple(trainer, SAVE_EVERY_S=0.0, SAVING_SHARE=np.inf, Runner=runner),
         mock.patch.dict(
             encirclement.VARIANTS, dict.fromkeys(encirclement.VARIANTS, encirclement.Variant(small, 1, 2048, 1024))
         ),

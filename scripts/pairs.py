@@ -16,10 +16,10 @@ from seacordon.episodes.scene import advance, begin, first_memory, look
 from seacordon.errors import InputError
 from seacordon.learning.methods import METHODS
 from seacordon.learning.trainer import Trainer
+from seacordon.runtime import structure_of
 from seacordon.scenario.controllers import BUILTIN, assemble
 from seacordon.scenario.load import builtin_names, load
 from seacordon.scenario.task import as_arrays
-from seacordon.studies.switches import structure_of
 from seacordon.studies.train import Request
 from seacordon.world.noise import Stream
 
@@ -44,15 +44,15 @@ def trace_controller(scenario, controller):
 
 
 def trace_method(scenario, method):
-    """A turn of each course, and the policy that comes of it at work in the scenario."""
+    """An iteration of each runner, and the policy that comes of it at work in the scenario."""
     job = Request.checked(scenario, method, None, None, False).job(Path("no such folder"), 0)[0]
     policies = []
-    for compiled in Trainer(job).courses:
-        course, state = compiled.course, jax.eval_shape(compiled.start)
-        if (structure := (method, course.name, str(structure_of(course.env)))) not in _traced:
-            assert structure_of(jax.eval_shape(compiled.turn, state)[0]) == structure_of(state)
+    for runner in Trainer(job).runners:
+        spec, state = runner.spec, jax.eval_shape(runner.start)
+        if (structure := (method, spec.name, str(structure_of(spec.envs)))) not in _traced:
+            assert structure_of(jax.eval_shape(runner.advance, state)[0]) == structure_of(state)
             _traced.add(structure)
-        shapes = jax.eval_shape(jax.vmap(course.learner.policy), state.learner)
+        shapes = jax.eval_shape(jax.vmap(spec.learner.policy), state.learner)
         policies.append(jax.tree.map(lambda array: np.zeros(array.shape[1:], array.dtype), shapes))
     trace_step(*job.method.trial(job.scenario, job.settings, job.method.policy(policies)))
 

@@ -38,7 +38,8 @@ def rewrite(change):
         (rewrite(lambda data: data.replace(b"crab", b"none")), "is damaged: its header"),
         (lambda path: safetensors.numpy.save_file({"weight": np.ones(3)}, path), "was not written by seacordon"),
         (lambda path: save_tensors(path, "checkpoint", 1, {}, []), "is a checkpoint file"),
-        (lambda path: save_tensors(path, "weights", 2, {}, []), "has weights format 2, from a newer"),
+        (lambda path: save_tensors(path, "weights", 3, {}, []), "has weights format 3, from a newer"),
+        (rewrite(lambda data: data.replace(b"header_crc", b"header_xxx")), "is damaged: its header"),
     ],
 )
 def test_weights(damage, cause, tmp_path):

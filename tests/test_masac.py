@@ -14,8 +14,9 @@ from seacordon import InputError
 from seacordon.control.recurrent import Lstm, act_as_fleet
 from seacordon.learning.env import Step
 from seacordon.learning.learner import Collector, Rollout, collect
-from seacordon.learning.replay import Replay
-from seacordon.learning.sac import Sac, SacSettings, soft_returns, squashed_sample
+from seacordon.learning.off_policy import Sampling
+from seacordon.learning.replay import Experience, Replay
+from seacordon.learning.sac import Sac, SacSettings, squashed_sample
 
 WORLDS, BOATS, LENGTH = 5, 2, 3  # LENGTH is a probe's episode
 KEY = jax.random.key(0)
@@ -31,7 +32,7 @@ class Probe(eqx.Module):
     wage: float
     true_end: bool
 
-    def reset(self, seed, lanes):
+    def reset(self, seed, worlds):
         state = jnp.int32(0), jax.random.key(seed)
         return state, self.observe(*state)
 
@@ -64,7 +65,8 @@ def learner(**changes):
         "half_rate_after": 500,
     }
     entropy = {"start_temperature": 1e-4, "temperature_rate": 0.05, "entropy": -1.0}
-    return Sac(SacSettings(**small, **rates, **entropy, **changes), "steering-1", "thrust", slots=200, windows=32)
+    settings = SacSettings(**small, **rates, **entropy, **changes)
+    return Sac(settings, Sampling(slots=200, updates=4, windows=32, length=LENGTH), 1, "steering-1", "thrust")
 
 
 @functools.cache
@@ -78,7 +80,7 @@ def _train(sac, probe):
     def turn(carry, key):
         state, collector = carry
         collector, rollout = collect(probe, sac, state, collector, key, 2 * LENGTH)
-        after, losses = sac.update(state, rollout, jax.random.fold_in(key, 1))
+        after, losses = sac.update(state, Experience.of(rollout), jax.random.fold_in(key, 1))
         return (after, collector), (rollout.step.reward.sum(0).mean() / 2, losses)
 
     env, observation = probe.reset(0, None)
@@ -94,7 +96,7 @@ def test_a_cue_is_recalled_with_the_lstm_and_not_without():
 
 def test_boats_with_networks_of_their_own_learn_too():
     _, state, _, earned, _ = trained(CUE, shared=False)
-    first, second = state.learned.networks.actors.lstm.feedback
+    first, second = state.networks.actors.lstm.feedback
     assert earned > 0.85
     assert not np.allclose(first, second)
 
@@ -113,12 +115,12 @@ def test_a_replayed_window_gives_the_actions_that_were_taken():
     @jax.jit
     def both(state):
         _, rollout = collect(CUE, sac, state, collector, KEY, 4 * LENGTH)
-        actors = state.learned.networks.actors
-        stepwise, _ = act_as_fleet(actors, rollout.observation[None], rollout.notes)
+        actors = state.networks.actors
+        stepwise, _ = act_as_fleet(actors, rollout.observation[None], rollout.extras)
         fresh = sac.init(KEY, collector.observation).replay
-        windows = fresh.add(replace(rollout, action=stepwise[0, ..., :2])).sample(KEY, 64, LENGTH)
-        replayed, _ = act_as_fleet(actors, windows.steps.observation, windows.steps.notes[0])
-        return rollout.notes, windows, replayed[..., :2]
+        windows = fresh.add(Experience.of(replace(rollout, action=stepwise[0, ..., :2]))).sample(KEY, 64, LENGTH)
+        replayed, _ = act_as_fleet(actors, windows.steps.observation, windows.steps.extras[0])
+        return rollout.extras, windows, replayed[..., :2]
 
     memory, windows, replayed = both(state)
     assert np.array_equal(np.abs(memory).sum((1, 2, 3)) == 0, np.arange(4 * LENGTH) % LENGTH == 0)
@@ -128,7 +130,7 @@ def test_a_replayed_window_gives_the_actions_that_were_taken():
 @pytest.mark.parametrize("output", [-1e3, 1e3])
 def test_gradients_stay_finite_and_ignore_what_does_not_count(output):
     sac, state, *_ = trained(CUE)
-    networks = eqx.tree_at(lambda n: n.actors.head.layers[-1].bias, state.learned.networks, jnp.full((1, 4), output))
+    networks = eqx.tree_at(lambda n: n.actors.head.layers[-1].bias, state.networks, jnp.full((1, 4), output))
     windows = sample(state.replay, 32, LENGTH)
     steps = replace(windows.steps, active=windows.steps.active & np.array([True, False]))
     spoilt = replace(steps, reward=np.where(windows.valid[..., None] & steps.active, steps.reward, 1e6))
@@ -140,13 +142,13 @@ def test_gradients_stay_finite_and_ignore_what_does_not_count(output):
 def test_a_window_starts_from_the_memory_that_was_stored():
     sac, state, *_ = trained(CUE)
     windows = sample(state.replay, 32, LENGTH)
-    forgotten = replace(windows, steps=replace(windows.steps, notes=0 * windows.steps.notes))
-    assert not np.allclose(*(gradient(sac, state.learned.networks, own) for own in (windows, forgotten)), atol=1e-4)
+    forgotten = replace(windows, steps=replace(windows.steps, extras=0 * windows.steps.extras))
+    assert not np.allclose(*(gradient(sac, state.networks, own) for own in (windows, forgotten)), atol=1e-4)
 
 
 @jax.jit
 def gradient(sac, networks, windows):
-    return ravel_pytree(jax.grad(sac.loss, has_aux=True)(networks, networks.critics, windows, KEY)[0])[0]
+    return ravel_pytree(jax.grad(sac.loss, has_aux=True)(networks, networks, windows, KEY)[0])[0]
 
 
 def test_the_temperature_brings_the_entropy_to_its_target():
@@ -181,7 +183,7 @@ def tagged_replay(steps):
     tags = np.float32(100 * time + 10 * world + boat)
     ends = (time % 5 == 4)[..., 0] & (world[..., 0] == np.array([0, 1])[:, None, None])
     seen = tags[..., None]
-    rollout = Rollout(seen, seen, seen, Step(seen * 0, tags, tags >= 0, *ends, seen + 100, {}, None))
+    rollout = Experience.of(Rollout(seen, seen, seen, Step(seen * 0, tags, tags >= 0, *ends, seen + 100, {}, None)))
     replay = Replay.new(10, seen[0], seen[0], seen[0])
     for first in range(0, steps, 4):
         replay = jax.jit(Replay.add)(replay, jax.tree.map(lambda a, first=first: a[first : first + 4], rollout))
@@ -205,9 +207,8 @@ def test_returns_along_a_window():
     windows = sample(tagged_replay(24), 500, 3)
     steps, first = windows.steps, windows.steps.reward[0, :, 0].tolist()
     value = steps.next_observation[..., 0]
-    reward, following, weight = jax.jit(lambda: windows.n_step(0.5))()
-    whole, one_step = (jax.jit(soft_returns)(windows, value, 0 * value, 0.5, trace)[0] for trace in (1.0, 0.0))
-    assert np.allclose(reward + weight * following[..., 0], whole)
+    whole, one_step = (jax.jit(type(windows).returns)(windows, value, 0.5, lambda_)[0] for lambda_ in (1.0, 0.0))
+    assert np.allclose(windows.n_step_return(lambda following: following[..., 0], 0.5), whole)
     assert np.allclose(one_step, steps.reward[0] + 0.5 * value[0] * ~steps.terminated[0, :, None])
     expected = {
         1800: 1800 + 1900 / 2,

@@ -11,12 +11,14 @@ from seacordon.learning.ddpg import Ddpg, DdpgSettings
 from seacordon.learning.dqn import Dqn, DqnSettings
 from seacordon.learning.env import Step
 from seacordon.learning.learner import Rollout
+from seacordon.learning.off_policy import Sampling
+from seacordon.learning.replay import Experience
 
 SHAPE = (8, 3, 5)  # time, worlds, boats
 SMALL = {"widths": [16], "discount": 0.9, "rollout": 8, "updates": 8, "batch": 16, "capacity": 600}
 QUICK = {"learning_rate": 0.02, "half_rate_after": 300, "soft_update": 0.2}
-DQN = Dqn(DqnSettings(**SMALL, **QUICK), 1)
-DDPG = Ddpg(DdpgSettings(**SMALL, **QUICK, steadiness=0.0), 1, "approach-1", "thrust")
+DQN = Dqn(DqnSettings(**SMALL, **QUICK), Sampling(200, 8, 16, 1), 1)
+DDPG = Ddpg(DdpgSettings(**SMALL, **QUICK, steadiness=0.0), Sampling(200, 8, 16, 3), 1, "approach-1", "thrust")
 KEY = jax.random.key(0)
 TAGS = jnp.broadcast_to(jnp.linspace(-1, 1, 5)[:, None], (*SHAPE, 1))  # each boat sees its own
 learners = pytest.mark.parametrize("learner", [DQN, DDPG], ids=["dqn", "ddpg"])
@@ -35,7 +37,7 @@ def trained(learner, terminated, cost):
         time_out = (jnp.arange(8)[:, None] % 4 == 3) & ~ends
         reward = 1 - cost * miss(action, TAGS[..., 0])
         step = Step(TAGS + 99, reward, jnp.ones(SHAPE, bool), ends, time_out, TAGS, {}, None)
-        return learner.update(state, Rollout(TAGS, action, None, step), key)
+        return learner.update(state, Experience.of(Rollout(TAGS, action, None, step)), key)
 
     return jax.lax.scan(turn, learner.init(KEY, TAGS[0]), jax.random.split(KEY, 300))
 
@@ -61,8 +63,8 @@ def test_gradients_stay_finite_when_saturated_and_ignore_inactive_boats(learner)
         windows = state.replay.sample(KEY, 16, 3)
         active = windows.steps.active.at[..., 0].set(False)
         steps = replace(windows.steps, active=active, reward=jnp.where(active, windows.steps.reward, spoilt))
-        huge = jax.tree.map(lambda weights: 100 * weights, state.learned.networks)
-        return jax.tree.leaves(jax.grad(learner.loss, has_aux=True)(huge, huge, replace(windows, steps=steps))[0])
+        huge = jax.tree.map(lambda weights: 100 * weights, state.networks)
+        return jax.tree.leaves(jax.grad(learner.loss, has_aux=True)(huge, huge, replace(windows, steps=steps), KEY)[0])
 
     pairs = zip(gradients(0.0), gradients(1e6), strict=True)
     assert all(np.isfinite(a).all() and np.array_equal(a, b) for a, b in pairs)

@@ -21,14 +21,14 @@ def test_every_controller_steps_where_the_goal_is_only_to_reach(controller):
 
 
 @pytest.mark.parametrize("scenario", builtin_names())
-def test_every_method_sets_out_its_courses_or_says_why_not(scenario):
+def test_every_method_sets_out_its_runners_or_says_why_not(scenario):
     for method in METHODS:
         job = PAIRS["Request"].checked(scenario, method, None, None, False).job(Path("no such folder"), 0)[0]
         if method == "two-stage" and job.scenario.goal.kind == "reach":
             with pytest.raises(seacordon.InputError, match=r"goal\.kind is ring"):
-                job.method.courses(job.scenario, job.settings)
+                job.method.runners(job.scenario, job.settings)
         else:
-            assert job.method.courses(job.scenario, job.settings)
+            assert job.method.runners(job.scenario, job.settings)
 
 
 @pytest.mark.parametrize(("boats", "targets"), [(3, 1), (12, 3)])

@@ -10,6 +10,7 @@ import pytest
 import safetensors.numpy
 
 import seacordon
+from seacordon.control.tensors import read_arrays, read_header, save_tensors
 from seacordon.errors import DivergedError
 from seacordon.learning.folder import read_metrics
 from seacordon.storage import claim
@@ -68,12 +69,10 @@ def test_ctrl_c_saves(trained, tmp_path):
 def test_a_nan_stops_the_run_and_keeps_the_checkpoint(trained, tmp_path):
     shutil.copytree(trained.folder, tmp_path, dirs_exist_ok=True)
     path = tmp_path / "checkpoint.safetensors"
-    with safetensors.safe_open(path, "numpy") as file:
-        metadata = file.metadata()
-    arrays = safetensors.numpy.load_file(path)
-    arrays["0.learner.networks.log_std"] = arrays["0.learner.networks.log_std"] * np.nan
-    header = {key: value for key, value in json.loads(metadata["seacordon"]).items() if not key.endswith("_crc")}
-    safetensors.numpy.save_file(arrays, path, {"seacordon": json.dumps(header)})
+    header = read_header(path, "checkpoint", 2)
+    arrays = read_arrays(path, header)
+    arrays["learners.main.networks.log_std"] = arrays["learners.main.networks.log_std"] * np.nan
+    save_tensors(path, "checkpoint", 2, header, arrays)
     policy = (tmp_path / "policy.safetensors").read_bytes()
     with pytest.raises(DivergedError, match=r"step 6\d,\d+: .* is not finite"):
         seacordon.train("encircle-6v2", out=tmp_path, steps=2 * STEPS, resume=True)

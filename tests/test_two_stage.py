@@ -16,9 +16,9 @@ from seacordon.control.features import FEATURES
 from seacordon.control.heading import angle_of, best_choice
 from seacordon.episodes.scene import look
 from seacordon.learning import trainer
-from seacordon.learning.course import CompiledCourse
 from seacordon.learning.drift import course_reward
 from seacordon.learning.interception_rewards import imbalance, progress, sigmoid_gain
+from seacordon.learning.runner import Runner
 from seacordon.scenario.controllers import assemble
 from seacordon.scenario.hulls import fleet_at
 from seacordon.scenario.load import load
@@ -113,9 +113,7 @@ def test_training_that_cannot_work_is_refused(scenario, overrides, message, tmp_
 
 def test_all_three_parts_learn_and_resume_exactly(tmp_path, monkeypatch):
     compiled = {}  # the three runs share their programs, which hold no state, since tracing takes longer than training
-    monkeypatch.setattr(
-        trainer, "CompiledCourse", lambda course, n, *rest: compiled.setdefault(n, CompiledCourse(course, n, *rest))
-    )
+    monkeypatch.setattr(trainer, "Runner", lambda spec, n, *rest: compiled.setdefault(n, Runner(spec, n, *rest)))
     exact = {"sensors": False, "links": False, "weather": False, "train.shards": 1, "train.log_every": 35_000}
 
     def train(name, steps):
@@ -129,5 +127,5 @@ def test_all_three_parts_learn_and_resume_exactly(tmp_path, monkeypatch):
         assert whole.metrics[column][-1] > whole.metrics[column][0] + gain, column
 
     controller = assemble(load("guard-6v2").settings, whole)[1]
-    learned = second["2.learner.learned.networks.advantage.layers.0.weight"][0]
+    learned = second["learners.compensator.networks.advantage.layers.0.weight"][0]
     assert np.array_equal(controller.helm.compensator.network.layers[0].weight, learned)

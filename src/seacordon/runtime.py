@@ -10,7 +10,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import platformdirs
-from jax.flatten_util import ravel_pytree
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxlib import xla_client
 
@@ -101,10 +100,7 @@ def placed(tree: T, shards: int, *, split: bool) -> T:
     return jax.device_put(tree, NamedSharding(mesh, PartitionSpec(AXIS) if split else PartitionSpec()))
 
 
-def mean_over_shards(tree: T) -> T:
-    """Inside `per_shard`, the mean over all shards. Gradients go through it, so that every shard learns alike."""
-    flat, unflatten = ravel_pytree(tree)  # one exchange, not one for each array
-    try:
-        return unflatten(jax.lax.pmean(flat, AXIS))
-    except NameError:  # a single shard has no axis
-        return tree
+def structure_of(tree: Any) -> Any:
+    """Equal for pytrees that share a compiled program."""
+    leaves, structure = jax.tree.flatten(tree)
+    return structure, tuple(getattr(leaf, "shape", ()) for leaf in leaves)

@@ -2,6 +2,7 @@
 
 import math
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -10,7 +11,8 @@ from seacordon.control.autopilot import Autopilot
 from seacordon.control.compensation import drift, leeway, turned
 from seacordon.control.guidance import Command
 from seacordon.control.helm import AbstractCompensator
-from seacordon.control.networks import Perceptron
+from seacordon.control.networks import MLP
+from seacordon.control.tensors import stored_as
 from seacordon.sensing.picture import Picture
 from seacordon.world.geometry import Vec, once
 from seacordon.world.hull import Hull
@@ -55,7 +57,7 @@ def best_choice(hull: Hull, autopilot: Autopilot, wind: Vec, current: Vec, wante
 class LearnedCrab(AbstractCompensator):
     """Turns the command by one of 21 angles, 9 degrees apart: the one that a network rates highest."""
 
-    network: Perceptron
+    network: MLP = eqx.field(metadata=stored_as("network"))
 
     def choice(self, hull: Hull, autopilot: Autopilot, wind: Vec, current: Vec, wanted: Vec) -> Array:
         return jnp.argmax(self.network(conditions(hull, autopilot, wind, current, wanted)), axis=-1)

@@ -12,7 +12,8 @@ from jax import Array
 from seacordon.control.evaders import AbstractEvader, Gap, Seamanship
 from seacordon.control.feature_parts import NOTATION, Column, Entry, entries, stacked
 from seacordon.control.lookout import Lookout
-from seacordon.control.networks import Perceptron
+from seacordon.control.networks import MLP
+from seacordon.control.tensors import stored_as
 from seacordon.world.geometry import Vec, once, share_of_least, total, vec_total
 from seacordon.world.state import Physics, World
 
@@ -99,16 +100,16 @@ def velocity_of(action: Array, frame: Vec, world: World) -> Vec:
 class EvaderPolicy(eqx.Module):
     """One network for all targets. It is stored as the boats' policies are."""
 
-    network: Perceptron
+    network: MLP = eqx.field(metadata=stored_as("network"))
 
     @classmethod
     def new(cls, key: Array, **design: Any) -> EvaderPolicy:
         if design["features"] != FEATURES:
             raise KeyError(design["features"])
-        return cls(Perceptron.new(key, (FEATURE_COUNT, *design["widths"], 2)))
+        return cls(MLP.new(key, (FEATURE_COUNT, *design["widths"], 2)))
 
     def design(self) -> dict[str, Any]:
-        return {"features": FEATURES, "widths": [layer.out_features for layer in self.network.layers[:-1]]}
+        return {"features": FEATURES, "widths": self.network.widths()}
 
 
 class LearnedEvader(AbstractEvader):

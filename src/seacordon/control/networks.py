@@ -2,33 +2,51 @@
 
 from __future__ import annotations
 
-import itertools
+from collections.abc import Sequence
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jaxtyping import Float
+
+from seacordon.control.tensors import stored_as
+
+ACTIVATIONS = {"tanh": jnp.tanh, "relu": lambda sums: jnp.maximum(sums, 0.0)}
 
 
-def apply(layer: eqx.nn.Linear, inputs: Array) -> Array:
-    assert layer.bias is not None
-    return (inputs.reshape(-1, inputs.shape[-1]) @ layer.weight.T + layer.bias).reshape(*inputs.shape[:-1], -1)
-
-
-class Perceptron(eqx.Module):
-    layers: tuple[eqx.nn.Linear, ...]
+class Dense(eqx.Module):
+    weight: Float[Array, "outputs inputs"] = eqx.field(metadata=stored_as("weight"))
+    bias: Float[Array, " outputs"] = eqx.field(metadata=stored_as("bias"))
 
     @staticmethod
-    def new(key: Array, sizes: tuple[int, ...], last_scale: float = 1.0) -> Perceptron:
-        """Weights keep the signal's variance from layer to layer; the last are scaled by `last_scale`."""
-        layers = []
-        for number, (inputs, outputs) in enumerate(itertools.pairwise(sizes), 2):
-            layer = eqx.nn.Linear(inputs, outputs, key=jax.random.fold_in(key, number))
-            scale = 3**0.5 * (last_scale if number == len(sizes) else 1.0)
-            layers.append(eqx.tree_at(lambda l: (l.weight, l.bias), layer, (layer.weight * scale, jnp.zeros(outputs))))  # noqa: E741
-        return Perceptron(tuple(layers))
+    def new(key: Array, inputs: int, outputs: int, scale: float = 1.0) -> Dense:
+        """At a `scale` of 1 the layer keeps the signal's variance."""
+        bound = scale * (3 / inputs) ** 0.5
+        return Dense(jax.random.uniform(key, (outputs, inputs), minval=-bound, maxval=bound), jnp.zeros(outputs))
 
-    def __call__(self, inputs: Array) -> Array:
-        for layer in self.layers[:-1]:
-            inputs = jnp.tanh(apply(layer, inputs))
-        return apply(self.layers[-1], inputs)
+    def __call__(self, inputs: Float[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
+        return (inputs.reshape(-1, inputs.shape[-1]) @ self.weight.T + self.bias).reshape(*inputs.shape[:-1], -1)
+
+
+class MLP(eqx.Module):
+    layers: tuple[Dense, ...] = eqx.field(metadata=stored_as("layers"))
+    activation: str = eqx.field(static=True)
+
+    @staticmethod
+    def new(key: Array, sizes: Sequence[int], last_scale: float = 1.0, activation: str = "tanh") -> MLP:
+        keys, scales = jax.random.split(key, len(sizes) - 1), [1.0] * (len(sizes) - 2) + [last_scale]
+        return MLP(tuple(map(Dense.new, keys, sizes, sizes[1:], scales)), activation)
+
+    def widths(self) -> list[int]:
+        """Of the hidden layers."""
+        return [layer.bias.shape[-1] for layer in self.layers[:-1]]
+
+    def __call__(self, inputs: Array, context: Array | None = None) -> Array:
+        """`context` is added to the first layer's sums."""
+        sums = self.layers[0](inputs)
+        if context is not None:
+            sums += context
+        for layer in self.layers[1:]:
+            sums = layer(ACTIVATIONS[self.activation](sums))
+        return sums

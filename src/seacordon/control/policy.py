@@ -12,7 +12,8 @@ from jax import Array
 from seacordon.control.feature_parts import line_of_sight
 from seacordon.control.features import FEATURES
 from seacordon.control.guidance import AbstractGuidance, Command
-from seacordon.control.networks import Perceptron
+from seacordon.control.networks import MLP
+from seacordon.control.tensors import stored_as
 from seacordon.sensing.picture import Picture
 from seacordon.world.geometry import Vec
 from seacordon.world.hull import Inputs
@@ -57,17 +58,17 @@ class AbstractPolicy(AbstractGuidance):
 class FeedForwardPolicy(AbstractPolicy):
     """One network for all boats, from features to the action's mean."""
 
-    network: Perceptron
+    network: MLP = eqx.field(metadata=stored_as("network"))
     features: str = eqx.field(static=True)
     actions: Actions = eqx.field(static=True)
 
     @classmethod
     def new(cls, key: Array, **design: Any) -> Self:
         features, actions = features_and_actions(design)
-        return cls(Perceptron.new(key, (FEATURES[features].size, *design["widths"], 2), 0.01), features, actions)
+        return cls(MLP.new(key, (FEATURES[features].size, *design["widths"], 2), 0.01), features, actions)
 
     def design(self) -> dict[str, Any]:
-        widths = [layer.out_features for layer in self.network.layers[:-1]]
+        widths = self.network.widths()
         return {"features": self.features, "actions": self.actions, "widths": widths}
 
     def act(self, memory: None, picture: Picture) -> tuple[None, Command]:

@@ -1,8 +1,7 @@
-"""The recurrent actor of the encirclement paper, and its layers."""
+"""An actor with an LSTM, and its policy."""
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, Self, TypeVar
 
@@ -14,47 +13,14 @@ from jax import Array
 
 from seacordon.control.features import FEATURES
 from seacordon.control.guidance import Command
+from seacordon.control.networks import MLP, Dense
 from seacordon.control.policy import AbstractPolicy, Actions, command_of, features_and_actions
+from seacordon.control.tensors import stored_as
 from seacordon.sensing.picture import Picture, Setup
 from seacordon.world.noise import Stream
 
 T = TypeVar("T")
 Pair = tuple[Array, Array]
-
-
-class Dense(eqx.Module):
-    weight: Array  # [in, out]
-    bias: Array
-
-    @staticmethod
-    def new(key: Array, inputs: int, outputs: int, scale: float = 1.0) -> Dense:
-        bound = scale * (3 / inputs) ** 0.5
-        return Dense(jax.random.uniform(key, (inputs, outputs), minval=-bound, maxval=bound), jnp.zeros(outputs))
-
-    def __call__(self, inputs: Array) -> Array:
-        return (inputs.reshape(-1, inputs.shape[-1]) @ self.weight + self.bias).reshape(*inputs.shape[:-1], -1)
-
-
-class Head(eqx.Module):
-    """Dense layers with rectifiers between them. The output starts near zero."""
-
-    layers: tuple[Dense, ...]
-
-    @staticmethod
-    def new(key: Array, sizes: Sequence[int]) -> Head:
-        return Head(
-            tuple(
-                Dense.new(jax.random.fold_in(key, number), *pair, 0.05 if number == len(sizes) else 1.0)
-                for number, pair in enumerate(itertools.pairwise(sizes), 2)
-            )
-        )
-
-    def __call__(self, inputs: Array, context: Array | float = 0.0) -> Array:
-        """`context` is added to the first layer's sums."""
-        sums = self.layers[0](inputs) + context
-        for layer in self.layers[1:]:
-            sums = layer(jnp.maximum(sums, 0.0))
-        return sums
 
 
 class Lstm(eqx.Module):
@@ -63,15 +29,15 @@ class Lstm(eqx.Module):
     A memory is `[..., memory_size]`: the output h, then the cell c.
     """
 
-    projection: Dense
-    feedback: Array | None
+    projection: Dense = eqx.field(metadata=stored_as("projection"))
+    feedback: Array | None = eqx.field(metadata=stored_as("feedback"))
 
     @staticmethod
     def new(key: Array, inputs: int, width: int, recurrent: bool) -> Lstm:
         projection_key, feedback_key = jax.random.split(key)
         if not recurrent:
             return Lstm(Dense.new(projection_key, inputs, width), None)
-        return Lstm(Dense.new(projection_key, inputs, 4 * width), Dense.new(feedback_key, width, 4 * width).weight)
+        return Lstm(Dense.new(projection_key, inputs, 4 * width), Dense.new(feedback_key, width, 4 * width).weight.T)
 
     @property
     def memory_size(self) -> int:
@@ -97,9 +63,9 @@ class Lstm(eqx.Module):
 
 def _through_gates(gates: Array, cell: Array) -> Pair:
     """The output and the new cell. One tanh serves all four gates, since sigmoid(2x) = (1 + tanh(x)) / 2."""
-    admit, keep, show, news = jnp.split(gates, 4, axis=-1)
-    cell = 0.5 * ((1 + keep) * cell + (1 + admit) * news)
-    return 0.5 * (1 + show) * jnp.tanh(cell), cell
+    i, f, o, g = jnp.split(gates, 4, axis=-1)  # the input, forget and output gates, and the candidate
+    cell = 0.5 * ((1 + f) * cell + (1 + i) * g)
+    return 0.5 * (1 + o) * jnp.tanh(cell), cell
 
 
 @jax.custom_vjp
@@ -119,21 +85,21 @@ def _recur_forward(feedback: Array, projected: Array, output: Array, cell: Array
     return (outputs, last_cell), (feedback, jnp.concatenate([output[None], outputs[:-1]]), gates, cells, squashed)
 
 
-def _recur_backward(kept: Any, slopes: Pair) -> tuple[Array, ...]:
-    feedback, earlier_outputs, all_gates, cells, squashed_cells = kept
+def _recur_backward(residuals: Any, cotangents: Pair) -> tuple[Array, ...]:
+    feedback, earlier_outputs, all_gates, cells, squashed_cells = residuals
     backward = feedback.T
 
     def step(later: Pair, now: tuple[Array, ...]) -> tuple[Pair, Array]:
-        own_slope, gates, earlier_cell, squashed = now
-        admit, keep, show, news = jnp.split(gates, 4, axis=-1)
-        of_output = 0.5 * (own_slope + later[0])
-        of_cell = 0.5 * (later[1] + of_output * (1 + show) * (1 - squashed**2))
-        of_gates = [of_cell * news, of_cell * earlier_cell, of_output * squashed, of_cell * (1 + admit)]
+        cotangent, gates, earlier_cell, squashed = now
+        i, f, o, g = jnp.split(gates, 4, axis=-1)
+        of_output = 0.5 * (cotangent + later[0])
+        of_cell = 0.5 * (later[1] + of_output * (1 + o) * (1 - squashed**2))
+        of_gates = [of_cell * g, of_cell * earlier_cell, of_output * squashed, of_cell * (1 + i)]
         of_sums = jnp.concatenate(of_gates, axis=-1) * (1 - gates**2)
-        return (of_sums @ backward, of_cell * (1 + keep)), of_sums
+        return (of_sums @ backward, of_cell * (1 + f)), of_sums
 
-    last = jnp.zeros_like(slopes[1]), slopes[1]
-    first, of_sums = jax.lax.scan(step, last, (slopes[0], all_gates, cells, squashed_cells), reverse=True)
+    last = jnp.zeros_like(cotangents[1]), cotangents[1]
+    first, of_sums = jax.lax.scan(step, last, (cotangents[0], all_gates, cells, squashed_cells), reverse=True)
     return jnp.tensordot(earlier_outputs, of_sums, ((0, 1), (0, 1))), of_sums, *first
 
 
@@ -143,15 +109,14 @@ _recur.defvjp(_recur_forward, _recur_backward)
 class Actor(eqx.Module):
     """Eq 24 of the encirclement paper. The head reads the LSTM's output, and the latest features beside it."""
 
-    lstm: Lstm
-    head: Head
+    lstm: Lstm = eqx.field(metadata=stored_as("lstm"))
+    head: MLP = eqx.field(metadata=stored_as("head"))
 
     @staticmethod
     def new(key: Array, features: int, lstm_width: int, widths: Sequence[int], recurrent: bool) -> Actor:
         lstm_key, head_key = jax.random.split(key)
-        return Actor(
-            Lstm.new(lstm_key, features, lstm_width, recurrent), Head.new(head_key, (features + lstm_width, *widths, 4))
-        )
+        head = MLP.new(head_key, (features + lstm_width, *widths, 4), 0.05, "relu")
+        return Actor(Lstm.new(lstm_key, features, lstm_width, recurrent), head)
 
     def __call__(self, features: Array, memory: Array) -> tuple[Array, Array]:
         """`[time, ..., 4]`, which is the two means and then the two spreads, and the memory after the last step."""
@@ -180,7 +145,7 @@ def act_as_fleet(actors: Actor, features: Array, memory: Array) -> tuple[Array, 
 class RecurrentPolicy(AbstractPolicy):
     """The mean action of one actor for all boats, or of one for each."""
 
-    actors: Actor
+    actors: Actor = eqx.field(metadata=stored_as("actors"))
     features: str = eqx.field(static=True)
     actions: Actions = eqx.field(static=True)
 
@@ -191,14 +156,14 @@ class RecurrentPolicy(AbstractPolicy):
         return cls(copies_of(lambda own: Actor.new(own, *shape), key, design["copies"]), features, actions)
 
     def design(self) -> dict[str, Any]:
-        layers = self.actors.head.layers
+        first = self.actors.head.layers[0]
         return {
             "features": self.features,
             "actions": self.actions,
-            "lstm_width": layers[0].weight.shape[1] - FEATURES[self.features].size,
-            "widths": [layer.bias.shape[1] for layer in layers[:-1]],
+            "lstm_width": first.weight.shape[-1] - FEATURES[self.features].size,
+            "widths": self.actors.head.widths(),
             "recurrent": self.actors.lstm.feedback is not None,
-            "copies": len(layers[0].bias),
+            "copies": len(first.bias),
         }
 
     def init(self, key: Stream, setup: Setup) -> Array:

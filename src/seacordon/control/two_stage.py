@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from typing import Any, Self
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax import Array
 
 from seacordon.control.guidance import Command
 from seacordon.control.heading import CHOICES, CONDITIONS, LearnedCrab
-from seacordon.control.networks import Perceptron
+from seacordon.control.networks import MLP
 from seacordon.control.policy import AbstractPolicy, FeedForwardPolicy
 from seacordon.control.stage_features import farthest_of_team, interception_radius
+from seacordon.control.tensors import stored_as
 from seacordon.sensing.picture import Picture, Setup
 from seacordon.world.geometry import choose
 from seacordon.world.noise import Stream
@@ -25,11 +27,15 @@ class TwoStagePolicy(AbstractPolicy):
     faster than the boats, or once the target is ringed.
     """
 
-    navigation: FeedForwardPolicy
-    encirclement: FeedForwardPolicy
-    compensator: LearnedCrab  # stored here, and used by the helm when `control.compensator` is "dqn"
-    switch_at: Array  # in R_L
-    back_at: Array  # further out, so that noise does not flip the stage to and fro
+    navigation: FeedForwardPolicy = eqx.field(metadata=stored_as("navigation"))
+    encirclement: FeedForwardPolicy = eqx.field(metadata=stored_as("encirclement"))
+    compensator: LearnedCrab = eqx.field(
+        metadata=stored_as("compensator")
+    )  # stored here, and used by the helm when `control.compensator` is "dqn"
+    switch_at: Array = eqx.field(metadata=stored_as("switch_at"))  # in R_L
+    back_at: Array = eqx.field(
+        metadata=stored_as("back_at")
+    )  # further out, so that noise does not flip the stage to and fro
 
     @classmethod
     def of(cls, encirclement: FeedForwardPolicy, navigation: FeedForwardPolicy, compensator: LearnedCrab) -> Self:
@@ -41,14 +47,14 @@ class TwoStagePolicy(AbstractPolicy):
         return cls.of(
             FeedForwardPolicy.new(keys[0], **design["encirclement"]),
             FeedForwardPolicy.new(keys[1], **design["navigation"]),
-            LearnedCrab(Perceptron.new(keys[2], (CONDITIONS, *design["compensator"], CHOICES))),
+            LearnedCrab(MLP.new(keys[2], (CONDITIONS, *design["compensator"], CHOICES))),
         )
 
     def design(self) -> dict[str, Any]:
         return {
             "navigation": self.navigation.design(),
             "encirclement": self.encirclement.design(),
-            "compensator": [layer.out_features for layer in self.compensator.network.layers[:-1]],
+            "compensator": self.compensator.network.widths(),
         }
 
     def init(self, key: Stream, setup: Setup) -> Array:

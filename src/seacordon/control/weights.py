@@ -10,11 +10,11 @@ import numpy as np
 from seacordon.control.learned_evader import EvaderPolicy
 from seacordon.control.policy import AbstractPolicy, FeedForwardPolicy
 from seacordon.control.recurrent import RecurrentPolicy
-from seacordon.control.tensors import load_tensors, read_header, save_tensors
+from seacordon.control.tensors import Arrays, read_arrays, read_header, restored, save_tensors
 from seacordon.control.two_stage import TwoStagePolicy
 from seacordon.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 POLICY_FILE = "policy.safetensors"
 SHIPPED = Path(__file__).parent / "shipped"
 SHIPPED_EVADER = SHIPPED / "targets.learned.safetensors"
@@ -60,7 +60,15 @@ def _load(path: Path) -> tuple[Stored, dict[str, Any]]:
         like = jax.eval_shape(lambda: cls.new(jax.random.key(0), **header["design"]))
     except (LookupError, TypeError, ValueError, ArithmeticError) as error:
         raise InputError(f"{path} holds a policy or features that this release does not know: {error}") from None
-    policy = load_tensors(path, like)
+    arrays = read_arrays(path, header)
+    if header["format"] == 1 and header["policy"] == "recurrent":
+        arrays = weights_transposed(arrays)
+    policy = restored(like, arrays, path)
     if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(policy)):
         raise InputError(f"{path} holds weights that are not finite")
     return policy, stages
+
+
+def weights_transposed(arrays: Arrays) -> Arrays:
+    """Format 1 held the dense layers of recurrent networks as `[inputs, outputs]`."""
+    return {key: a.swapaxes(-1, -2) if key.endswith(".weight") and a.ndim > 1 else a for key, a in arrays.items()}

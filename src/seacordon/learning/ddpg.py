@@ -8,11 +8,11 @@ import jax.numpy as jnp
 from jax import Array
 from pydantic import Field
 
-from seacordon.control.networks import Perceptron
+from seacordon.control.networks import MLP
 from seacordon.control.policy import FeedForwardPolicy
-from seacordon.learning.learner import masked_mean, value_scale
-from seacordon.learning.off_policy import AbstractOffPolicy, OffPolicySettings, OffPolicyState
-from seacordon.learning.ppo import Rate
+from seacordon.control.tensors import stored_as
+from seacordon.learning.learner import Losses, Rate, masked_mean, value_scale
+from seacordon.learning.off_policy import AbstractOffPolicy, OffPolicySettings, OffPolicyState, Sampling
 from seacordon.learning.replay import Windows
 from seacordon.scenario.fields import Share
 
@@ -28,20 +28,21 @@ class DdpgSettings(OffPolicySettings):
 
 
 class ActorCritic(eqx.Module):
-    actor: Perceptron
-    critic: Perceptron
+    actor: MLP = eqx.field(metadata=stored_as("actor"))
+    critic: MLP = eqx.field(metadata=stored_as("critic"))
 
 
 class Ddpg(AbstractOffPolicy):
     settings: DdpgSettings = eqx.field(static=True)
+    sampling: Sampling = eqx.field(static=True)
     shards: int = eqx.field(static=True)
     features: str = eqx.field(static=True)
     actions: Any = eqx.field(static=True)
 
-    def new_networks(self, key: Array, features: int) -> ActorCritic:
+    def new_networks(self, key: Array, boats: int, features: int) -> ActorCritic:
         widths, (first, second) = self.settings.widths, jax.random.split(key)
         return ActorCritic(
-            Perceptron.new(first, (features, *widths, 2), 0.01), Perceptron.new(second, (features + 2, *widths, 1), 0.1)
+            MLP.new(first, (features, *widths, 2), 0.01), MLP.new(second, (features + 2, *widths, 1), 0.1)
         )
 
     def value(self, networks: ActorCritic, observation: Array, action: Array) -> Array:
@@ -50,15 +51,18 @@ class Ddpg(AbstractOffPolicy):
             * networks.critic(jnp.concatenate([observation, action], axis=-1))[..., 0]
         )
 
-    def explore(self, networks: ActorCritic, observation: Array, rounds: Array, key: Array) -> Array:
-        mean = jnp.clip(networks.actor(observation), -1.0, 1.0)
-        return jnp.clip(mean + self.settings.noise * jax.random.normal(key, mean.shape), -1.0, 1.0)
+    def act(self, state: OffPolicyState, memory: None, observation: Array, key: Array) -> tuple[None, Array, None]:
+        mean = jnp.clip(state.networks.actor(observation), -1.0, 1.0)
+        return None, jnp.clip(mean + self.settings.noise * jax.random.normal(key, mean.shape), -1.0, 1.0), None
 
-    def loss(self, networks: ActorCritic, targets: ActorCritic, windows: Windows) -> tuple[Array, dict[str, Array]]:
+    def loss(self, networks: ActorCritic, targets: ActorCritic, windows: Windows, key: Array) -> tuple[Array, Losses]:
         """The critic's squared error, less its value of the actor's choice. Each reaches only its own network."""
-        steps, (reward, later, onward) = windows.steps, windows.n_step(self.settings.discount)
+
+        def target_value(later: Array) -> Array:
+            return self.value(targets, later, jnp.clip(targets.actor(later), -1.0, 1.0))
+
+        steps, wanted = windows.steps, windows.n_step_return(target_value, self.settings.discount)
         observation, active = steps.observation[0], steps.active[0]
-        wanted = reward + onward * self.value(targets, later, jnp.clip(targets.actor(later), -1.0, 1.0))
         critic = masked_mean((self.value(networks, observation, steps.action[0]) - wanted) ** 2, active)
 
         # Clipping, unlike tanh, reaches full thrust. The gradient passes through it, and a cost holds the actor near.
@@ -70,4 +74,4 @@ class Ddpg(AbstractOffPolicy):
         return critic + masked_mean(cost - value, active), {"critic": critic, "value": masked_mean(value, active)}
 
     def policy(self, state: OffPolicyState) -> FeedForwardPolicy:
-        return FeedForwardPolicy(state.learned.networks.actor, self.features, self.actions)
+        return FeedForwardPolicy(state.networks.actor, self.features, self.actions)

@@ -9,10 +9,10 @@ from jax import Array
 from pydantic import Field
 
 from seacordon.control.heading import CHOICES, LearnedCrab
-from seacordon.control.networks import Perceptron
-from seacordon.learning.learner import masked_mean, value_scale
-from seacordon.learning.off_policy import AbstractOffPolicy, OffPolicySettings, OffPolicyState
-from seacordon.learning.ppo import Widths
+from seacordon.control.networks import MLP
+from seacordon.control.tensors import stored_as
+from seacordon.learning.learner import Losses, Widths, masked_mean, value_scale
+from seacordon.learning.off_policy import AbstractOffPolicy, OffPolicySettings, OffPolicyState, Sampling
 from seacordon.learning.replay import Windows
 from seacordon.scenario.fields import Share
 
@@ -25,37 +25,39 @@ class DqnSettings(OffPolicySettings):
 
 
 class QNetworks(eqx.Module):
-    advantage: Perceptron  # all that is needed to act
-    value: Perceptron
+    advantage: MLP = eqx.field(metadata=stored_as("advantage"))  # all that is needed to act
+    value: MLP = eqx.field(metadata=stored_as("value"))
 
 
 class Dqn(AbstractOffPolicy):
     settings: DqnSettings = eqx.field(static=True)
+    sampling: Sampling = eqx.field(static=True)
     shards: int = eqx.field(static=True)
 
-    def new_networks(self, key: Array, features: int) -> QNetworks:
+    def new_networks(self, key: Array, boats: int, features: int) -> QNetworks:
         widths, (first, second) = self.settings.widths, jax.random.split(key)
-        return QNetworks(
-            Perceptron.new(first, (features, *widths, CHOICES), 0.1), Perceptron.new(second, (features, widths[0], 1))
-        )
+        return QNetworks(MLP.new(first, (features, *widths, CHOICES), 0.1), MLP.new(second, (features, widths[0], 1)))
 
     def value(self, networks: QNetworks, observation: Array, action: Array) -> Array:
         advantage = (networks.advantage(observation) * jax.nn.one_hot(action, CHOICES)).sum(-1)
         return value_scale(self.settings.discount) * networks.value(observation)[..., 0] + advantage
 
-    def explore(self, networks: QNetworks, observation: Array, rounds: Array, key: Array) -> Array:
-        s, greedy = self.settings, jnp.argmax(networks.advantage(observation), axis=-1)
+    def act(self, state: OffPolicyState, memory: None, observation: Array, key: Array) -> tuple[None, Array, None]:
+        s, greedy = self.settings, jnp.argmax(state.networks.advantage(observation), axis=-1)
+        rounds = state.replay.written // s.rollout
         whether, which, side = jax.random.uniform(key, (3, *greedy.shape))
         near = jnp.clip(greedy + (side < s.adjacent / 2) - (side > 1 - s.adjacent / 2), 0, CHOICES - 1)
         at_random = whether < jnp.maximum(1 - rounds / s.random_rounds, s.random)
-        return jnp.where(at_random, (which * CHOICES).astype(int), near)
+        return None, jnp.where(at_random, (which * CHOICES).astype(int), near), None
 
-    def loss(self, networks: QNetworks, targets: QNetworks, windows: Windows) -> tuple[Array, dict[str, Array]]:
-        steps, (reward, later, onward) = windows.steps, windows.n_step(self.settings.discount)
-        wanted = reward + onward * self.value(targets, later, jnp.argmax(networks.advantage(later), axis=-1))
+    def loss(self, networks: QNetworks, targets: QNetworks, windows: Windows, key: Array) -> tuple[Array, Losses]:
+        def target_value(later: Array) -> Array:
+            return self.value(targets, later, jnp.argmax(networks.advantage(later), axis=-1))
+
+        steps, wanted = windows.steps, windows.n_step_return(target_value, self.settings.discount)
         value = self.value(networks, steps.observation[0], steps.action[0])
         error = masked_mean((value - wanted) ** 2, steps.active[0])
         return error, {"critic": error, "value": masked_mean(value, steps.active[0])}
 
     def policy(self, state: OffPolicyState) -> Any:
-        return LearnedCrab(state.learned.networks.advantage)
+        return LearnedCrab(state.networks.advantage)

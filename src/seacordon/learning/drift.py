@@ -90,6 +90,9 @@ class CourseKeepingEnv(AbstractEnv):
     def clock(self, state: PassageState) -> tuple[Array, Array]:
         return state.actions * self.settling * self.step_s, jnp.zeros_like(state.actions, bool)
 
+    def steps_per_action(self) -> int:
+        return self.settling
+
     def step(self, state: PassageState, actions: Array) -> tuple[PassageState, Step]:
         """For the training log, a passage succeeds if it ends within the gate."""
         state, step = super().step(state, actions)

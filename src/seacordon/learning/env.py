@@ -62,6 +62,10 @@ class AbstractEnv(eqx.Module):
     def clock(self, state: Any) -> tuple[Array, Array]:
         """Each episode's time [s], and whether its start was eased."""
 
+    def steps_per_action(self) -> int:
+        """Control steps, which is what training counts."""
+        return 1
+
     def observation(self, state: Any) -> Observation:
         return jnp.swapaxes(self.observe(state), 0, 1)
 

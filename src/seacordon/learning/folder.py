@@ -13,13 +13,12 @@ from typing import Any
 
 import numpy as np
 
-from seacordon.control.tensors import read_header
 from seacordon.errors import InputError
 from seacordon.scenario.dotted import flattened
 from seacordon.storage import write_atomic
 
 FORMAT = 1
-SETTINGS_FILE, CHECKPOINT_FILE, METRICS_FILE = "settings.json", "checkpoint.safetensors", "metrics.csv"
+SETTINGS_FILE, METRICS_FILE = "settings.json", "metrics.csv"
 BEST_FILE = "best.safetensors"  # the policy that did best in validation
 DEFINING = ("method", "seed", "scenario", "train")  # what must not change on resuming
 
@@ -70,11 +69,6 @@ def check_same_run(folder: Path, stored: dict[str, Any], wanted: dict[str, Any],
             raise InputError(
                 f"cannot resume {folder}: it was trained with {key} = {was}, and this command gives {given}"
             )
-
-
-def steps_saved(folder: Path) -> int:
-    path = folder / CHECKPOINT_FILE
-    return read_header(path, "checkpoint", FORMAT)["steps"] if path.exists() else 0
 
 
 def read_metrics(folder: Path) -> dict[str, np.ndarray]:

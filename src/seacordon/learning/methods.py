@@ -1,13 +1,15 @@
-"""The training methods: their settings, and the courses that each is made of."""
+"""The training methods: their settings, and the runners that each is made of."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Self
 
+import jax
 from pydantic import Field
 
 from seacordon.control import learned_evader
 from seacordon.control.controller import Controller
+from seacordon.control.features import FEATURES
 from seacordon.control.policy import FeedForwardPolicy
 from seacordon.control.two_stage import TwoStagePolicy
 from seacordon.control.weights import Stored
@@ -15,12 +17,11 @@ from seacordon.errors import InputError
 from seacordon.learning.ddpg import Ddpg, DdpgSettings
 from seacordon.learning.dqn import Dqn, DqnSettings
 from seacordon.learning.drills import DrillSettings, NavigationSettings, drills
-from seacordon.learning.env import AbstractEnv
 from seacordon.learning.evasion import evasion_trial, target_env
-from seacordon.learning.learner import AbstractLearner
 from seacordon.learning.making import EnvSettings, boat_env
 from seacordon.learning.mix import checksum, scenarios_in
 from seacordon.learning.ppo import Ppo, PpoSettings
+from seacordon.learning.runner import RunnerSpec
 from seacordon.learning.sac import Sac, SacSettings
 from seacordon.learning.wrappers import ActionRepeat
 from seacordon.scenario.controllers import assemble, with_stages
@@ -99,70 +100,61 @@ class EvaderTraining(TrainSettings):
 
 
 @dataclass(frozen=True)
-class Course:
-    """One learner in one environment. A method's courses take turns, each for `worlds` by `rollout` actions."""
-
-    name: str  # prefixes its metrics; empty for the course whose success rate is shown
-    env: AbstractEnv
-    learner: AbstractLearner
-    worlds: int
-    rollout: int
-    steps_per_action: int = 1
-    mixed_with: tuple[AbstractEnv, ...] = ()
-
-    def steps_per_turn(self) -> int:
-        return self.worlds * self.rollout * self.steps_per_action
-
-
-@dataclass(frozen=True)
 class Method:
     settings: type[TrainSettings]
     defaults: Mapping[str, Any]  # dotted `train.*` keys, without the prefix
     steps: int
     stages: Control  # that the policy comes with, in training and after it
-    courses: Callable[[Scenario, Any], Sequence[Course]]
+    runners: Callable[[Scenario, Any], Sequence[RunnerSpec]]
     policy: Callable[[Sequence[Any]], Stored] = lambda policies: policies[0]
     trial: Callable[[Scenario, Any, Any], tuple[Task, Controller]] = lambda scene, _, policy: assemble(scene, policy)
     presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # named sets of keys, over the defaults
 
 
-def _ppo(scenario: Scenario, settings: PpoTraining) -> list[Course]:
+def _ppo(scenario: Scenario, settings: PpoTraining) -> list[RunnerSpec]:
     first = boat_env(scenario, settings.env)
     others = [with_stages(other, scenario.control) for other in (scenarios_in(settings.mix) if settings.mix else ())]
     envs = [ActionRepeat(first, settings.env.hold(scenario.step_s))]
     envs += [ActionRepeat(boat_env(s, settings.env, first.reward), settings.env.hold(s.step_s)) for s in others]
     actor = settings.starting_policy(scenario).network if settings.start else None
-    learner, steps = Ppo(settings.ppo, first.features, first.actions, actor), sum(env.repeats for env in envs)
-    return [Course("", envs[0], learner, settings.worlds, settings.rollout, steps, tuple(envs[1:]))]
+    learner = Ppo(settings.ppo, first.features, first.actions, settings.shards or 1, actor)
+    return [RunnerSpec("", envs, learner, settings.worlds, settings.rollout)]
 
 
-def _evader(scenario: Scenario, settings: EvaderTraining) -> list[Course]:
+def _evader(scenario: Scenario, settings: EvaderTraining) -> list[RunnerSpec]:
     env = ActionRepeat(target_env(scenario, settings.against, settings.env), settings.env.hold(scenario.step_s))
-    learner = Ppo(settings.ppo, learned_evader.FEATURES, "velocity")
-    return [Course("", env, learner, settings.worlds, settings.rollout, env.repeats)]
+    learner = Ppo(settings.ppo, learned_evader.FEATURES, "velocity", settings.shards or 1)
+    return [RunnerSpec("", [env], learner, settings.worlds, settings.rollout)]
 
 
-def _masac(scenario: Scenario, settings: MasacTraining) -> list[Course]:
+def _masac(scenario: Scenario, settings: MasacTraining) -> list[RunnerSpec]:
     env, hold, sac = boat_env(scenario, settings.env), settings.env.hold(scenario.step_s), settings.sac
     if sac.recurrent and hold > 1:
         raise InputError("train.env.hold_s needs train.sac.recurrent = false: an LSTM must run at the pace it learned")
-    slots, least = sac.capacity // settings.worlds, max(settings.rollout, sac.window)
-    if slots < least:
+    shards, least = settings.shards or 1, max(settings.rollout, sac.window)
+    sampling = sac.sampling(settings.worlds, shards)
+    if sampling.slots < least:
         raise InputError(f"train.sac.capacity must be at least {least * settings.worlds}, for a rollout or a window")
-    shards = settings.shards or 1
-    learner = Sac(sac, env.features, env.actions, slots, -(-sac.windows // shards))
-    learner.check_size(settings.worlds // shards, scenario.boats.count)
-    return [Course("", ActionRepeat(env, hold), learner, settings.worlds, settings.rollout, hold)]
+    learner = Sac(sac, sampling, shards, env.features, env.actions)
+    observation = jax.ShapeDtypeStruct(
+        (settings.worlds // shards, scenario.boats.count, FEATURES[env.features].size), "f4"
+    )
+    jax.eval_shape(
+        learner.init, jax.random.key(0), observation
+    )  # refuses too large a replay before anything is written
+    return [RunnerSpec("", [ActionRepeat(env, hold)], learner, settings.worlds, settings.rollout)]
 
 
-def _two_stage(scenario: Scenario, s: TwoStageTraining) -> list[Course]:
+def _two_stage(scenario: Scenario, s: TwoStageTraining) -> list[RunnerSpec]:
     (ring, approach, drift), shards = drills(scenario, s.drills, s.env, s.navigation), s.shards or 1
     hold = s.env.hold(scenario.step_s)
-    ddpg = Ddpg(s.ddpg, shards, approach.features, approach.actions)
+    ppo = Ppo(s.ppo, ring.features, ring.actions, shards)
+    ddpg = Ddpg(s.ddpg, s.ddpg.sampling(s.worlds, shards), shards, approach.features, approach.actions)
+    dqn = Dqn(s.dqn, s.dqn.sampling(s.worlds, shards), shards)
     return [
-        Course("", ActionRepeat(ring, hold), Ppo(s.ppo, ring.features, ring.actions), s.worlds, s.rollout, hold),
-        Course("navigation", ActionRepeat(approach, hold), ddpg, s.worlds, s.ddpg.rollout, hold),
-        Course("compensator", drift, Dqn(s.dqn, shards), s.worlds, s.dqn.rollout, drift.settling),
+        RunnerSpec("", [ActionRepeat(ring, hold)], ppo, s.worlds, s.rollout),
+        RunnerSpec("navigation", [ActionRepeat(approach, hold)], ddpg, s.worlds, s.ddpg.rollout),
+        RunnerSpec("compensator", [drift], dqn, s.worlds, s.dqn.rollout),
     ]
 
 
@@ -196,14 +188,14 @@ METHODS = {
         defaults={"env.actions": "velocity", "env.hold_s": 1.0, "env.near_starts": 0.25},
         steps=1_000_000,
         stages=Control(safety=True, compensator="crab"),
-        courses=_ppo,
+        runners=_ppo,
     ),
     "evader": Method(
         settings=EvaderTraining,
         defaults={"worlds": 128, "rollout": 32, "env.hold_s": 1.0, "ppo.discount": 0.98, "ppo.trace": 0.9},
         steps=1_000_000,
         stages=Control(),
-        courses=_evader,
+        runners=_evader,
         policy=lambda policies: learned_evader.EvaderPolicy(policies[0].network),
         trial=lambda scenario, settings, policy: evasion_trial(scenario, settings.against, policy),
     ),
@@ -218,7 +210,7 @@ METHODS = {
         },
         steps=2_000_000,
         stages=Control(safety=False, compensator="none"),
-        courses=_masac,
+        runners=_masac,
         presets={"printed": PRINTED_MASAC},
     ),
     "two-stage": Method(
@@ -234,7 +226,7 @@ METHODS = {
         },
         steps=3_500_000,
         stages=Control(safety=False, compensator="dqn", assignment="threat", predictor=True, slow_down=True),
-        courses=_two_stage,
+        runners=_two_stage,
         policy=lambda parts: TwoStagePolicy.of(*parts),
         presets={
             "maps": {"env.features": "maps-2", "navigation.features": "maps-2"},

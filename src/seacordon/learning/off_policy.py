@@ -1,7 +1,9 @@
-"""What DQN and DDPG share: a replay, target networks, and updates drawn from the one towards the other."""
+"""What SAC, DDPG and DQN share: a replay, target networks, and updates drawn from the one towards the other."""
 
 import abc
-from typing import Annotated, Any
+import math
+from dataclasses import replace
+from typing import Annotated, Any, NamedTuple
 
 import equinox as eqx
 import jax
@@ -10,11 +12,20 @@ import optax
 from jax import Array
 from pydantic import Field
 
-from seacordon.learning.learner import AbstractLearner, Rollout
-from seacordon.learning.ppo import Rate, Widths
-from seacordon.learning.replay import Replay, Windows
-from seacordon.runtime import mean_over_shards
+from seacordon.control.tensors import stored_as
+from seacordon.learning.learner import AbstractLearner, Losses, Rate, Rollout, Widths
+from seacordon.learning.optimiser import Adam, AdamState
+from seacordon.learning.replay import Experience, Replay, Windows
 from seacordon.scenario.fields import Share, Table
+
+
+class Sampling(NamedTuple):
+    """On each shard."""
+
+    slots: int  # steps of each world in the replay
+    updates: int  # after each rollout
+    windows: int  # in each update
+    length: int  # of a window
 
 
 class OffPolicySettings(Table):
@@ -29,56 +40,61 @@ class OffPolicySettings(Table):
     half_rate_after: Annotated[int, Field(ge=1)] = 3000  # updates
     soft_update: Rate = 0.03
 
-
-class Learned(eqx.Module):
-    networks: Any
-    targets: Any  # a slow copy of the networks
-    optimiser: Any
+    def sampling(self, worlds: int, shards: int) -> Sampling:
+        slots = max(self.capacity // worlds, self.rollout, self.lookahead)
+        return Sampling(slots, self.updates, math.ceil(self.batch / shards), self.lookahead)
 
 
 class OffPolicyState(eqx.Module):
-    learned: Learned
-    replay: Replay
+    networks: Any = eqx.field(metadata=stored_as("networks"))
+    targets: Any = eqx.field(metadata=stored_as("targets"))  # slow copies of the networks
+    adam: AdamState = eqx.field(metadata=stored_as("adam"))
+    replay: Replay = eqx.field(metadata=stored_as("replay"))
 
 
 class AbstractOffPolicy(AbstractLearner):
-    settings: eqx.AbstractVar[OffPolicySettings]
+    settings: eqx.AbstractVar[Any]
+    sampling: eqx.AbstractVar[Sampling]
     shards: eqx.AbstractVar[int]
 
     @abc.abstractmethod
-    def new_networks(self, key: Array, features: int) -> Any: ...
+    def new_networks(self, key: Array, boats: int, features: int) -> Any: ...
 
     @abc.abstractmethod
-    def explore(self, networks: Any, observation: Array, rounds: Array, key: Array) -> Array:
-        """Actions `[world, boat, ...]`, after `rounds` rounds of updates."""
+    def loss(self, networks: Any, targets: Any, windows: Windows, key: Array) -> tuple[Array, Losses]: ...
 
-    @abc.abstractmethod
-    def loss(self, networks: Any, targets: Any, windows: Windows) -> tuple[Array, dict[str, Array]]: ...
+    def rates(self) -> Any:
+        return self.settings.learning_rate
 
-    def _optimiser(self) -> optax.GradientTransformation:
-        s = self.settings
-        return optax.flatten(optax.adam(lambda updates: s.learning_rate / (1 + updates / s.half_rate_after), b2=0.99))
+    def follow(self, networks: Any, targets: Any) -> Any:
+        """The targets after an update."""
+        return optax.incremental_update(networks, targets, self.settings.soft_update)
 
     def init(self, key: Array, observation: Array) -> OffPolicyState:
-        s, networks = self.settings, self.new_networks(key, observation.shape[-1])
-        slots = max(s.capacity // (len(observation) * self.shards), s.rollout, s.lookahead)
-        action = self.explore(networks, observation, jnp.int32(0), key)
-        replay = Replay.new(slots, observation.astype(jnp.float16), action)
-        return OffPolicyState(Learned(networks, networks, self._optimiser().init(networks)), replay)
+        networks = self.new_networks(key, *observation.shape[1:])
+        state = OffPolicyState(networks, networks, AdamState.new(networks), Replay.new(0, observation, observation))
+        _, action, extras = self.act(state, self.memory(observation), observation, key)
+        seen, extras = jax.tree.map(lambda array: array.astype(jnp.float16), (observation, extras))
+        return replace(state, replay=Replay.new(self.sampling.slots, seen, action, extras))
 
-    def act(self, state: OffPolicyState, memory: None, observation: Array, key: Array) -> tuple[None, Array, None]:
-        rounds = state.replay.written // self.settings.rollout
-        return None, self.explore(state.learned.networks, observation, rounds, key), None
+    def experience(self, state: OffPolicyState, rollout: Rollout) -> Experience:
+        return Experience.of(rollout)
 
-    def update(self, state: OffPolicyState, rollout: Rollout, key: Array) -> tuple[OffPolicyState, dict[str, Array]]:
-        s, replay = self.settings, state.replay.add(rollout)
+    def interrupted(self, state: OffPolicyState) -> OffPolicyState:
+        return replace(state, replay=state.replay.cut())
 
-        def improve(now: Learned, key: Array) -> tuple[Learned, dict[str, Array]]:
-            windows = replay.sample(key, -(-s.batch // self.shards), s.lookahead)
-            gradient, losses = jax.grad(self.loss, has_aux=True)(now.networks, now.targets, windows)
-            change, optimiser = self._optimiser().update(mean_over_shards(gradient), now.optimiser)
-            networks = eqx.apply_updates(now.networks, change)
-            return Learned(networks, optax.incremental_update(networks, now.targets, s.soft_update), optimiser), losses
+    def update(self, state: OffPolicyState, experience: Experience, key: Array) -> tuple[OffPolicyState, Losses]:
+        replay, sampling = state.replay.add(experience), self.sampling
+        adam = Adam(self.rates(), self.settings.half_rate_after, self.shards)
 
-        learned, losses = jax.lax.scan(improve, state.learned, jax.random.split(key, s.updates))
-        return OffPolicyState(learned, replay), jax.tree.map(jnp.mean, losses)
+        def improve(now: tuple[Any, Any, AdamState], key: Array) -> tuple[tuple[Any, Any, AdamState], Losses]:
+            networks, targets, moments = now
+            sample_key, loss_key = jax.random.split(key)
+            windows = replay.sample(sample_key, sampling.windows, sampling.length)
+            gradient, losses = jax.grad(self.loss, has_aux=True)(networks, targets, windows, loss_key)
+            networks, moments = adam.step(networks, gradient, moments)
+            return (networks, self.follow(networks, targets), moments), losses
+
+        first = state.networks, state.targets, state.adam.flat()
+        (networks, targets, moments), losses = jax.lax.scan(improve, first, jax.random.split(key, sampling.updates))
+        return OffPolicyState(networks, targets, moments.shaped_as(networks), replay), jax.tree.map(jnp.mean, losses)

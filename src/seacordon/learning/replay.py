@@ -2,61 +2,72 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jaxtyping import Bool, Float, Shaped
 
+from seacordon.control.tensors import stored_as
 from seacordon.errors import InputError
 from seacordon.learning.learner import Rollout
+from seacordon.learning.returns import lambda_returns
 
 MOST_BYTES = 8 * 2**30  # on one device
 
 
 class Experience(eqx.Module):
-    """Arrays `[time, world, boat, ...]`. `terminated` and `ended` have no boat axis."""
+    observation: Float[Array, "time world agent feature"] = eqx.field(metadata=stored_as("observation"))
+    action: Shaped[Array, "time world agent ..."] = eqx.field(metadata=stored_as("action"))
+    extras: Any = eqx.field(metadata=stored_as("extras"))
+    reward: Float[Array, "time world agent"] = eqx.field(metadata=stored_as("reward"))
+    active: Bool[Array, "time world agent"] = eqx.field(metadata=stored_as("active"))
+    next_observation: Float[Array, "time world agent feature"] = eqx.field(metadata=stored_as("next_observation"))
+    terminated: Bool[Array, "time world"] = eqx.field(metadata=stored_as("terminated"))
+    ended: Bool[Array, "time world"] = eqx.field(metadata=stored_as("ended"))  # terminated, or out of time
 
-    observation: Array
-    action: Array
-    notes: Any
-    reward: Array
-    active: Array
-    next_observation: Array  # before any reset
-    terminated: Array
-    ended: Array  # terminated, or out of time
+    @staticmethod
+    def of(rollout: Rollout) -> Experience:
+        step = rollout.step
+        chosen = rollout.observation, rollout.action, rollout.extras
+        ends = step.terminated, step.terminated | step.truncated
+        return Experience(*chosen, step.reward, step.active, step.final_observation, *ends)
 
 
 class Windows(eqx.Module):
     """Consecutive steps `[time, window, ...]`. Those after an episode's end or the newest step are not `valid`."""
 
     steps: Experience
-    valid: Array  # [time, window]; the first step always is
+    valid: Bool[Array, "time window"]  # the first step always is
 
-    def n_step(self, discount: float) -> tuple[Array, Array, Array]:
-        """Each window as one transition: its discounted reward, the observation that follows, and that one's weight.
+    def returns(self, next_value: Array, discount: float, lambda_: float, bonus: Array | float = 0.0) -> Array:
+        """The λ-return of each step, as far as its window is valid. `bonus` is added to whatever follows a step."""
+        discounts = discount * ~self.steps.terminated[..., None]
+        goes_on = jnp.concatenate([self.valid[1:], jnp.zeros_like(self.valid[:1])])[..., None]
+        return lambda_returns(self.steps.reward + discounts * bonus, discounts, next_value, lambda_ * goes_on)
 
-        The target is `reward + weight * value(observation)`. The weight is zero after a true end, not after a time-out.
-        """
-        steps, last, window = self.steps, self.valid.sum(0) - 1, jnp.arange(self.valid.shape[1])
-        weights = discount ** jnp.arange(len(self.valid))[:, None] * self.valid
-        onward = discount ** (last + 1) * ~steps.terminated[last, window]
-        return (steps.reward * weights[..., None]).sum(0), steps.next_observation[last, window], onward[:, None]
+    def n_step_return(self, value: Callable[[Array], Array], discount: float) -> Float[Array, "window agent"]:
+        """Of each window's first step. Only the observation after its last valid step is valued."""
+        last = self.steps.next_observation[self.valid.sum(0) - 1, jnp.arange(self.valid.shape[1])]
+        return self.returns(jnp.broadcast_to(value(last), self.steps.reward.shape), discount, 1.0)[0]
 
 
 class Replay(eqx.Module):
     """A ring of steps. It is part of a learner's state, so a checkpoint holds it."""
 
-    steps: Experience
-    written: Array  # steps of each world so far
+    steps: Experience = eqx.field(metadata=stored_as("steps"))
+    written: Array = eqx.field(metadata=stored_as("written"))  # steps of each world so far
 
     @staticmethod
-    def new(slots: int, observation: Array, action: Array, notes: Any = None) -> Replay:
+    def new(slots: int, observation: Array, action: Array, extras: Any = None) -> Replay:
         """Room for `slots` steps of each world. The `[world, boat, ...]` examples give the shapes and types."""
         worlds, boats = observation.shape[:2]
         reward, flag = jnp.zeros((worlds, boats)), jnp.zeros(worlds, bool)
-        one = Experience(observation, action, notes, reward, reward > 0, observation, flag, flag)
+        one = Experience(observation, action, extras, reward, reward > 0, observation, flag, flag)
         size = slots * sum(array.size * array.dtype.itemsize for array in jax.tree.leaves(one))
         if size > MOST_BYTES:
             raise InputError(
@@ -64,22 +75,16 @@ class Replay(eqx.Module):
             )
         return Replay(jax.tree.map(lambda array: jnp.zeros((slots, *array.shape), array.dtype), one), jnp.int32(0))
 
-    def add(self, rollout: Rollout) -> Replay:
-        """The rollout must be no longer than the ring."""
-        step = rollout.step
-        new = Experience(
-            rollout.observation,
-            rollout.action,
-            rollout.notes,
-            step.reward,
-            step.active,
-            step.final_observation,
-            step.terminated,
-            step.terminated | step.truncated,
-        )
+    def add(self, new: Experience) -> Replay:
+        """It must be no longer than the ring."""
         slot = (self.written + jnp.arange(len(new.ended))) % len(self.steps.ended)
         steps = jax.tree.map(lambda ring, rows: ring.at[slot].set(rows.astype(ring.dtype)), self.steps, new)
         return Replay(steps, self.written + len(slot))
+
+    def cut(self) -> Replay:
+        """With every episode ended at the newest step, as by a time-out, so that no window runs on from it."""
+        ended = jnp.asarray(self.steps.ended).at[(self.written - 1) % len(self.steps.ended)].set(True)
+        return replace(self, steps=replace(self.steps, ended=ended))
 
     def sample(self, key: Array, windows: int, length: int = 1) -> Windows:
         """Every stored step is equally likely to begin a window. Half-precision arrays come back as float32."""

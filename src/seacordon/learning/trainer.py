@@ -1,4 +1,4 @@
-"""The one trainer: it takes turns over a method's courses, and logs, validates and saves."""
+"""The one trainer: it iterates a method's runners in turn, and logs, validates and saves."""
 
 import contextlib
 import math
@@ -15,21 +15,20 @@ import jax
 import numpy as np
 
 from seacordon.control.calling import parts_in, raise_faults
-from seacordon.control.tensors import load_tensors, read_header, save_tensors
 from seacordon.control.weights import POLICY_FILE, Stored, save_policy
 from seacordon.episodes.metrics import measures
 from seacordon.episodes.play import joined, play
 from seacordon.errors import DivergedError, InputError
 from seacordon.learning import folder as files
-from seacordon.learning.course import CompiledCourse, CourseState
+from seacordon.learning.checkpoint import checkpoint_header, load_checkpoint, save_checkpoint
 from seacordon.learning.folder import Row
 from seacordon.learning.methods import Method, TrainSettings
-from seacordon.learning.mixed_course import CompiledMix
-from seacordon.runtime import placed
+from seacordon.learning.runner import Runner, RunnerState
 from seacordon.scenario.schema import Scenario
 
 SAVE_EVERY_S = 20.0
 SAVING_SHARE = 0.03  # of the time at most, which matters once a replay is large
+_ITERATIONS = "turns"  # their count's key in a window of sums, which checkpoints store
 _COUNTS = ("episodes", "success", "ringed", "time_s", "return")
 
 
@@ -47,13 +46,10 @@ class Job:
 class Trainer:
     def __init__(self, job: Job) -> None:
         self.job = job
-        courses = job.method.courses(job.scenario, job.settings)
-        self.courses: list[Any] = [
-            (CompiledMix if course.mixed_with else CompiledCourse)(course, n, job.seed, job.settings.shards or 1)
-            for n, course in enumerate(courses)
-        ]
-        self.parts = parts_in([course.env for course in courses])
-        self.states: list[CourseState] = []
+        specs = job.method.runners(job.scenario, job.settings)
+        self.runners = [Runner(spec, number, job.seed, job.settings.shards or 1) for number, spec in enumerate(specs)]
+        self.parts = parts_in([spec.envs for spec in specs])
+        self.states: list[RunnerState] = []
         self.steps, self.seconds = 0, 0.0
         self.window: dict[str, float] = defaultdict(float)  # sums since the last row of metrics
         self.rows: list[Row] = []
@@ -66,7 +62,7 @@ class Trainer:
         with _deferred_interrupt() as interrupted:
             while self.steps < self.job.steps and not interrupted.is_set():
                 before = self.steps
-                self._turn()
+                self._iterate()
                 self.seconds = earlier + time.monotonic() - began
                 self._log(before)
                 report(self.steps, self.rows)
@@ -79,20 +75,20 @@ class Trainer:
 
     def policy(self) -> Stored:
         return self.job.method.policy(
-            [course.policy(state) for course, state in zip(self.courses, self.states, strict=True)]
+            [runner.policy(state) for runner, state in zip(self.runners, self.states, strict=True)]
         )
 
-    def _turn(self) -> None:
-        for number, course in enumerate(self.courses):
-            self.states[number], sums = course.turn(self.states[number])
+    def _iterate(self) -> None:
+        for number, runner in enumerate(self.runners):
+            self.states[number], sums = runner.iterate(self.states[number])
             raise_faults(self.parts, sums)
-            prefix = f"{course.course.name}/".lstrip("/")
-            for name, values in jax.device_get(sums).items():
+            prefix = f"{runner.spec.name}/".lstrip("/")
+            for name, values in sums.items():
                 if not np.isfinite(values).all():
                     raise self._diverged(prefix + name)
                 self.window[prefix + name] += float(values.sum() if _is_count(name) else values.mean())
-            self.steps += course.course.steps_per_turn()
-        self.window["turns"] += 1
+            self.steps += runner.spec.steps_per_iteration()
+        self.window[_ITERATIONS] += 1
 
     def _diverged(self, what: str) -> DivergedError:
         return DivergedError(
@@ -115,9 +111,9 @@ class Trainer:
         row, window = {"steps": float(self.steps), "seconds": round(self.seconds, 1)}, self.window
         for key, value in sorted(window.items(), key=lambda item: item[0].count("/")):
             name, counted = key.rpartition("/")[2], _is_count(key)
-            over = key.removesuffix(name) + ("success" if name == "time_s" else "episodes") if counted else "turns"
+            over = key.removesuffix(name) + ("success" if name == "time_s" else "episodes") if counted else _ITERATIONS
             row[key] = value if counted and name == "episodes" else value / window[over] if window[over] else math.nan
-        del row["turns"]
+        del row[_ITERATIONS]
         return row
 
     def _validate(self) -> Row:
@@ -136,7 +132,7 @@ class Trainer:
         job, policy = self.job, self.policy()
         stages = job.scenario.control.model_dump(exclude_none=True)
         if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(policy)):
-            raise self._diverged("a weight")  # the last update of a turn shows in no loss until the next
+            raise self._diverged("a weight")  # the last update of an iteration shows in no loss until the next
         save_policy(job.folder / name, policy, stages, job.made_by | {"steps": self.steps})
 
     def _save(self) -> None:
@@ -145,16 +141,13 @@ class Trainer:
         self._save_policy(POLICY_FILE)
         files.write_rows(job.folder, self.rows + ([self._row()] if self.window else []))
         header = {"steps": self.steps, "seconds": self.seconds, "window": self.window, "rows": len(self.rows)}
-        save_tensors(job.folder / files.CHECKPOINT_FILE, "checkpoint", files.FORMAT, header, self.states)
+        save_checkpoint(job.folder, header, self.runners, self.states)
 
     def _restore(self) -> None:
-        path = self.job.folder / files.CHECKPOINT_FILE
-        if not path.exists():
-            self.states = [course.start() for course in self.courses]
+        if (header := checkpoint_header(self.job.folder)) is None:
+            self.states = [runner.start() for runner in self.runners]
             return
-        header = read_header(path, "checkpoint", files.FORMAT)
-        states = load_tensors(path, [jax.eval_shape(course.start) for course in self.courses])
-        self.states = placed(states, self.courses[0].shards, split=True)
+        self.states = load_checkpoint(self.job.folder, header, self.runners)
         self.steps, self.seconds = header["steps"], header["seconds"]
         self.window.update(header["window"])
         self.rows = files.read_rows(self.job.folder)[: header["rows"]]
@@ -166,7 +159,7 @@ class Trainer:
 
 
 def _is_count(key: str) -> bool:
-    """Summed over episodes, where every other figure is averaged over turns."""
+    """Summed over episodes, where every other figure is averaged over iterations."""
     group, _, name = key.rpartition("/")
     return name in _COUNTS and not group.endswith(("reward", "loss"))
 
@@ -179,7 +172,7 @@ def _merit(row: Row) -> tuple[float, float]:
 
 @contextlib.contextmanager
 def _deferred_interrupt() -> Iterator[threading.Event]:
-    """Ctrl-C and SIGTERM wait for the turn to end, since its inputs are being overwritten."""
+    """Ctrl-C and SIGTERM wait for the iteration to end, since its inputs are being overwritten."""
     interrupted = threading.Event()
     signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
     handlers = {number: signal.signal(number, lambda *_: interrupted.set()) for number in signals}

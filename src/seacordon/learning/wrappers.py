@@ -37,6 +37,9 @@ class ActionRepeat(AbstractEnv):
     def clock(self, state: Any) -> tuple[Array, Array]:
         return self.env.clock(state)
 
+    def steps_per_action(self) -> int:
+        return self.repeats * self.env.steps_per_action()
+
     def advance(self, state: Any, command: Any) -> tuple[Any, Terms, Array]:
         def repeat(now: Any, _: None) -> tuple[Any, tuple[Terms, Array]]:
             after, terms, active = self.env.advance(now, command)

@@ -22,14 +22,14 @@ from seacordon.episodes.log import make_log
 from seacordon.episodes.play import joined, play
 from seacordon.episodes.statistics import share_difference
 from seacordon.progress import progress_bar
+from seacordon.runtime import structure_of
 from seacordon.scenario.controllers import assemble
 from seacordon.scenario.load import Loaded, load
 from seacordon.scenario.task import Task, as_arrays
-from seacordon.studies import kept
 from seacordon.studies.course_keeping import Passages, course_keeping
 from seacordon.studies.kept import Groups, ResultCache, fingerprint
 from seacordon.studies.meeting import earliest_meeting
-from seacordon.studies.switches import OneCompensator, OneGuidance, structure_of
+from seacordon.studies.switches import OneCompensator, OneGuidance
 from seacordon.studies.train import train
 from seacordon.world.geometry import FAR
 
@@ -141,7 +141,7 @@ def measure(folder: Path, *, retrain: bool, progress: bool) -> Findings:
         def play_all(alike: list[Case]) -> None:
             for case in alike:
                 mark = fingerprint(*staged[case], case, SEED, RUNS)
-                trials[case] = Trial(**kept.once(mark, functools.partial(_trial, case, *staged[case])))
+                trials[case] = Trial(**cache.once(mark, functools.partial(_trial, case, *staged[case])))
                 update(len(trials), ", ".join(case))
 
         _in_threads(play_all, sorted(programs.values(), key=len, reverse=True))

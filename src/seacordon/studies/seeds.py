@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from seacordon.errors import InputError
 from seacordon.learning import folder as files
+from seacordon.learning.checkpoint import CHECKPOINT_FILE
 from seacordon.scenario.load import Overrides, Source
 from seacordon.scenario.placing import lent, site_of
 from seacordon.storage import claim, write_atomic
@@ -68,5 +69,5 @@ def _contents(folder: Path) -> dict[str, bytes]:
 
 def _write(folder: Path, contents: dict[str, bytes]) -> None:
     """The checkpoint goes last, as when training writes it."""
-    for name in sorted(contents, key=lambda name: name == files.CHECKPOINT_FILE):
+    for name in sorted(contents, key=lambda name: name == CHECKPOINT_FILE):
         write_atomic(folder / Path(name).name, contents[name])

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import jax
-
 from seacordon.control.autopilot import Autopilot
 from seacordon.control.guidance import AbstractGuidance, Command
 from seacordon.control.helm import AbstractCompensator
@@ -36,9 +34,3 @@ class OneCompensator(AbstractCompensator):
 
     def __call__(self, picture: Picture, command: Command, autopilot: Autopilot) -> Command:
         return _pick(self.chosen, [command, *(option(picture, command, autopilot) for option in self.options)])
-
-
-def structure_of(tree: Any) -> Any:
-    """Equal for stages that share a compiled program."""
-    leaves, structure = jax.tree.flatten(tree)
-    return structure, tuple(getattr(leaf, "shape", ()) for leaf in leaves)

@@ -12,6 +12,7 @@ import numpy as np
 
 from seacordon.errors import InputError, checked_integer, require, unknown
 from seacordon.learning import folder as files
+from seacordon.learning.checkpoint import checkpoint_header
 from seacordon.learning.folder import Row
 from seacordon.learning.methods import METHODS, Method, TrainSettings
 from seacordon.learning.tensorboard import events
@@ -115,7 +116,8 @@ class Request:
             chosen = {"train": settings.model_dump(exclude_defaults=True)}
             chosen["scenario"] = scenario.model_dump(exclude_defaults=True)
             files.check_same_run(folder, stored, record, chosen)
-            if files.steps_saved(folder) >= steps:  # nothing is left to do, so the record of what was done stands
+            saved = checkpoint_header(folder)
+            if saved and saved["steps"] >= steps:  # nothing is left to do, so the record of what was done stands
                 record = {key: stored.get(key, value) for key, value in record.items()}
         return Job(method, scenario, settings, seed, steps, folder, {"command": record["command"]}), record
 
