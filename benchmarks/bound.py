@@ -13,11 +13,11 @@ import numpy as np
 from jax.extend.core import jaxprs_in_params
 from timing import repeat, report
 
-from seacordon.episodes.play import lanes_for, play
-from seacordon.episodes.scene import advance, begin, first_memory, look
-from seacordon.scenario.controllers import assemble
+from seacordon.assembly.controllers import assemble
+from seacordon.episodes.rollout import play, worlds_per_device
+from seacordon.episodes.simulator import first_memory, sim_observe, sim_reset, sim_step
 from seacordon.scenario.load import load
-from seacordon.world.noise import Stream
+from seacordon.world.rng import Rng
 
 FREE = (
     "broadcast_in_dim concatenate cond convert_element_type gather iota optimization_barrier pad reshape slice "
@@ -48,17 +48,17 @@ def per_step(task, controller, worlds=64):
     task = replace(task, physics=replace(task.physics, substeps=int(task.physics.substeps)))  # a loop of known length
 
     def start():
-        scene = begin(task, Stream.of_episodes(0, np.arange(worlds), "evaluation"))
-        return scene, first_memory(task, controller, scene)
+        sim = sim_reset(task, Rng.of_episodes(0, np.arange(worlds), "evaluation"))
+        return sim, first_memory(task, controller, sim)
 
-    def step(scene, memory):
-        return advance(task, scene, controller.act(memory, look(task, scene))[1])
+    def step(sim, memory):
+        return sim_step(task, sim, controller.act(memory, sim_observe(task, sim))[1])
 
     return operations(jax.make_jaxpr(step)(*jax.eval_shape(start)).jaxpr) / worlds
 
 
 def seconds_per_step(task, controller):
-    episodes = range(2 * jax.local_device_count() * lanes_for(task))
+    episodes = range(2 * jax.local_device_count() * worlds_per_device(task))
     next(play(task, controller, 0, episodes))
     began = time.perf_counter()
     steps = sum(played.tally.steps.sum() for played in play(task, controller, 0, episodes))

@@ -13,14 +13,14 @@ import jax
 import numpy as np
 
 import seacordon
-from seacordon.control.calling import one_by_one
-from seacordon.control.views import boat_picture
-from seacordon.episodes.scene import advance, begin, look
-from seacordon.scenario.controllers import assemble
+from seacordon.assembly.controllers import assemble
+from seacordon.assembly.task import as_arrays
+from seacordon.episodes.simulator import sim_observe, sim_reset, sim_step
+from seacordon.plugins.calling import one_by_one
+from seacordon.plugins.views import boat_picture
 from seacordon.scenario.load import load
-from seacordon.scenario.task import as_arrays
 from seacordon.sensing.senses import setup_of
-from seacordon.world.noise import Stream
+from seacordon.world.rng import Rng
 
 Simulated = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "aboard.py"))["Simulated"]
 
@@ -30,14 +30,14 @@ def recorded(scenario, controller, episodes, steps):
 
     def sail(task, chain):
         def step(carry, _):
-            picture, hull = look(task, carry[0]), task.physics.hull
+            picture, hull = sim_observe(task, carry[0]), task.physics.hull
             memory, inputs, _ = chain.act(carry[1], picture)
             shares = inputs.thrust / hull.max_thrust, inputs.moment / hull.max_moment
-            return (advance(task, carry[0], inputs)[0], memory), (boat_picture(picture), shares)
+            return (sim_step(task, carry[0], inputs)[0], memory), (boat_picture(picture), shares)
 
-        scene = begin(task, Stream.of_episodes(0, np.arange(episodes), "evaluation"))
-        key = Stream(*np.zeros((2, *scene.teams.target.shape), np.uint32))
-        return jax.lax.scan(step, (scene, chain.init(key, setup_of(task.physics))), length=steps)[1]
+        sim = sim_reset(task, Rng.of_episodes(0, np.arange(episodes), "evaluation"))
+        key = Rng(*np.zeros((2, *sim.teams.target.shape), np.uint32))
+        return jax.lax.scan(step, (sim, chain.init(key, setup_of(task.physics))), length=steps)[1]
 
     pictures, shares = jax.device_get(jax.jit(sail)(*as_arrays(assemble(load(scenario).settings, controller))))
     return jax.tree.map(lambda array: np.moveaxis(array, 0, -1), pictures), np.stack(shares, -1).transpose(1, 2, 0, 3)

@@ -11,9 +11,9 @@ from pathlib import Path
 import jax
 import numpy as np
 
+from seacordon.assembly.task import as_arrays
 from seacordon.scenario.hulls import fleet_at
-from seacordon.scenario.task import as_arrays
-from seacordon.studies.fit_hull import fit_hull
+from seacordon.sysid.fit import fit_hull
 from seacordon.world.geometry import Vec
 from seacordon.world.hull import Forces, Inputs, Motion
 from seacordon.world.hull_parts import Shafts
@@ -40,7 +40,7 @@ def forces(shafts):
 @jax.jit
 def sail(hull, start, inputs, current):
     def step(now, held):
-        return hull.sail(now, held, Forces(0.0, 0.0, 0.0), current, ROW_S, 2 * SUBSTEPS), now
+        return hull.integrate(now, held, Forces(0.0, 0.0, 0.0), current, ROW_S, 2 * SUBSTEPS), now
 
     return jax.lax.scan(step, start, inputs)[1]
 

@@ -14,10 +14,10 @@ import time
 import jax
 import numpy as np
 
-from seacordon.learning.methods import METHODS
+from seacordon.assembly.controllers import with_stages
 from seacordon.learning.runner import Runner
+from seacordon.registry import METHODS
 from seacordon.runtime import shards_for
-from seacordon.scenario.controllers import with_stages
 from seacordon.scenario.dotted import nested
 from seacordon.scenario.load import load
 

@@ -3,7 +3,7 @@
 import sys
 
 import seacordon
-from seacordon.report.wording import for_terminal, with_interval
+from seacordon.report.formatting import for_terminal, with_interval
 
 SEED = 2027
 CYCLES = ["limit-cycle", "learned", "limit-cycle-bounded"]  # the others are compared with the first

@@ -30,15 +30,15 @@ import pyais
 import xarray as xr
 
 import seacordon
-from seacordon.control.weights import SHIPPED
+from seacordon.assembly.build import build
+from seacordon.assembly.controllers import assemble
 from seacordon.episodes.log import tracks_csv
 from seacordon.formats import Chart, LocalFrame
 from seacordon.formats.sea_trial import read_sea_trial
 from seacordon.learning.mix import scenarios_in
+from seacordon.policies.weights import SHIPPED
 from seacordon.report.pages import run_page
-from seacordon.scenario.controllers import assemble
 from seacordon.scenario.load import as_toml, load
-from seacordon.scenario.task import build
 from seacordon.studies.inspect import Probe, survey
 
 ROOT = Path(__file__).parents[1]

@@ -30,8 +30,10 @@ import safetensors.numpy
 
 from seacordon.cli.app import main
 from seacordon.learning import trainer
-from seacordon.report import interception as interception_report
-from seacordon.studies import encirclement, interception, sweep
+from seacordon.papers.encirclement import trials as encirclement
+from seacordon.papers.interception import page as interception_report
+from seacordon.papers.interception import trials as interception
+from seacordon.planning import sweep
 
 COMMANDS = {
     "train": "train encircle-6v2 --steps 60000 --set train.validate_every=20000 --resume",

@@ -11,32 +11,34 @@ from pathlib import Path
 import jax
 import numpy as np
 
-from seacordon.control.weights import SHIPPED
-from seacordon.episodes.scene import advance, begin, first_memory, look
+from seacordon.assembly.controllers import assemble
+from seacordon.assembly.task import as_arrays
+from seacordon.episodes.simulator import first_memory, sim_observe, sim_reset, sim_step
 from seacordon.errors import InputError
-from seacordon.learning.methods import METHODS
 from seacordon.learning.trainer import Trainer
+from seacordon.policies.weights import SHIPPED
+from seacordon.registry import CONTROLLERS, METHODS
 from seacordon.runtime import structure_of
-from seacordon.scenario.controllers import BUILTIN, assemble
 from seacordon.scenario.load import builtin_names, load
-from seacordon.scenario.task import as_arrays
 from seacordon.studies.train import Request
-from seacordon.world.noise import Stream
+from seacordon.world.rng import Rng
 
-CONTROLLERS = [*BUILTIN, *sorted(path.stem for path in SHIPPED.glob("*.safetensors") if "." not in path.stem)]
-_begin, _look, _advance = map(jax.jit, (begin, look, advance))  # so that each is traced once for all controllers
+CONTROLLERS = [*CONTROLLERS, *sorted(path.stem for path in SHIPPED.glob("*.safetensors") if "." not in path.stem)]
+_begin, _look, _advance = map(
+    jax.jit, (sim_reset, sim_observe, sim_step)
+)  # so that each is traced once for all controllers
 _traced = set()
 
 
 def trace_step(task, controller):
-    def step(task, controller, stream):
-        scene = _begin(task, stream)
-        memory = first_memory(task, controller, scene)
-        remembered, inputs, _ = controller.act(memory, _look(task, scene))
-        assert inputs.thrust.shape == inputs.moment.shape == scene.world.boats.u.shape
-        assert structure_of((remembered, _advance(task, scene, inputs)[0])) == structure_of((memory, scene))
+    def step(task, controller, rng):
+        sim = _begin(task, rng)
+        memory = first_memory(task, controller, sim)
+        remembered, inputs, _ = controller.act(memory, _look(task, sim))
+        assert inputs.thrust.shape == inputs.moment.shape == sim.world.boats.u.shape
+        assert structure_of((remembered, _advance(task, sim, inputs)[0])) == structure_of((memory, sim))
 
-    jax.eval_shape(step, *as_arrays((task, controller)), Stream(*np.zeros((2, 4), np.uint32)))
+    jax.eval_shape(step, *as_arrays((task, controller)), Rng(*np.zeros((2, 4), np.uint32)))
 
 
 def trace_controller(scenario, controller):

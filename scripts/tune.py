@@ -8,8 +8,8 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from seacordon.episodes.play import joined, play
-from seacordon.scenario.controllers import assemble
+from seacordon.assembly.controllers import assemble
+from seacordon.episodes.rollout import joined, play
 from seacordon.scenario.load import load
 
 FAILURE_COST = 3.0  # in median episode lengths
@@ -17,7 +17,11 @@ WANTED_CLEARANCE = 0.75  # in contact distances; near misses stand in for contac
 
 
 def gains_of(controller, stages):
-    parts = {"guidance": controller.guidance, "safety": controller.helm.safety, "autopilot": controller.helm.autopilot}
+    parts = {
+        "guidance": controller.guidance,
+        "safety": controller.pipeline.safety,
+        "autopilot": controller.pipeline.autopilot,
+    }
     values = {(stage, f.name): getattr(parts[stage], f.name) for stage in stages for f in fields(parts[stage])}
     return {key: value for key, value in values.items() if isinstance(value, float) and value != 0}
 
@@ -26,11 +30,13 @@ def with_gains(controller, gains):
     def changed(part, stage):
         return replace(part, **{name: float(value) for (owner, name), value in gains.items() if owner == stage})
 
-    helm = controller.helm
-    helm = replace(
-        helm, safety=helm.safety and changed(helm.safety, "safety"), autopilot=changed(helm.autopilot, "autopilot")
+    pipeline = controller.pipeline
+    pipeline = replace(
+        pipeline,
+        safety=pipeline.safety and changed(pipeline.safety, "safety"),
+        autopilot=changed(pipeline.autopilot, "autopilot"),
     )
-    return replace(controller, guidance=changed(controller.guidance, "guidance"), helm=helm)
+    return replace(controller, guidance=changed(controller.guidance, "guidance"), pipeline=pipeline)
 
 
 def cost(settings, task, controller, seed, episodes):

@@ -14,18 +14,18 @@ import jax.numpy as jnp
 import numpy as np
 from staging import staged
 
-from seacordon.control.features import FEATURES
-from seacordon.control.learned_evader import observe
-from seacordon.control.lookout import Lookout
-from seacordon.control.weights import SHIPPED, SHIPPED_EVADER, load_policy
-from seacordon.scenario.controllers import assemble
+from seacordon.assembly.controllers import assemble
+from seacordon.policies.weights import SHIPPED, load_policy
+from seacordon.registry import FEATURES
 from seacordon.scenario.load import load
 from seacordon.sensing.picture import Picture, Tracks
 from seacordon.sensing.senses import setup_of
+from seacordon.targets.learned import SHIPPED_EVADER, evader_features
+from seacordon.targets.observation import TargetObservation
 from seacordon.world.bodies import Bodies
 from seacordon.world.geometry import Vec
 from seacordon.world.hull import Motion
-from seacordon.world.noise import Stream
+from seacordon.world.rng import Rng
 
 FILE = Path(__file__).parent / "stored" / "golden.npz"
 BATCH = (6, 3)  # boats, worlds
@@ -81,7 +81,7 @@ def commands(name):
     policy = load_policy(SHIPPED / f"{name}.safetensors")[0]
     seen = pictures("encircle-6v2" if name == "masac" or "skiff" in name else "guard-6v2")
     hull, act = seen[0].setup.hull, jax.jit(type(policy).act)
-    memory, found = policy.init(Stream(*jnp.zeros((2, *BATCH), jnp.uint32)), seen[0].setup), []
+    memory, found = policy.init(Rng(*jnp.zeros((2, *BATCH), jnp.uint32)), seen[0].setup), []
     for picture in seen:
         memory, command = act(policy, memory, picture)
         limits = (hull.cruise_speed,) * 2 if isinstance(command, Vec) else (hull.max_thrust, hull.max_moment)
@@ -103,10 +103,10 @@ def evader():
         random = np.random.RandomState(seed)
         boats, targets = random.uniform(-40, 40, (6, 2)) + 100, random.uniform(-20, 20, (2, 2)) + 100
         overrides = {"targets.behaviour": "learned", "targets.speed_m_s": 2, "goal.hold_s": 5, "asset": asset}
-        task, scene = staged(boats, targets, heading=random.uniform(0, 6, 6), u=random.rand(6), overrides=overrides)
+        task, sim = staged(boats, targets, heading=random.uniform(0, 6, 6), u=random.rand(6), overrides=overrides)
         at = Vec(jnp.array([[130.0]]), jnp.array([[90.0]]))
         rock = Bodies(at, at * 0.0, jnp.array([[8.0]]), jnp.array([[True]]))
-        world, heading = replace(scene.world, obstacles=rock), Vec.at_angle(jnp.array([[1.0], [4.0]]))
+        world, heading = replace(sim.world, obstacles=rock), Vec.at_angle(jnp.array([[1.0], [4.0]]))
         seen = jax.jit(_evader_features)(task, world, heading)
         velocity = jax.jit(type(task.behaviour).steer)(task.behaviour, heading, task.physics, world)[1]
         found.append((seen, velocity.stacked()))
@@ -114,7 +114,9 @@ def evader():
 
 
 def _evader_features(task, world, heading):
-    return observe(task.behaviour.seamanship, task.physics, world, Lookout.of(task.physics, world), heading)[1]
+    return evader_features(
+        task.behaviour.limits, task.physics, world, TargetObservation.of(task.physics, world), heading
+    )[1]
 
 
 CASES = {

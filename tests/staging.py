@@ -6,15 +6,15 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from seacordon.episodes.scene import begin
+from seacordon.assembly.build import build
+from seacordon.episodes.simulator import sim_reset
 from seacordon.scenario.load import load
-from seacordon.scenario.task import build
 from seacordon.world.geometry import Vec
 from seacordon.world.hull import Motion
 from seacordon.world.neighbours import Teams
-from seacordon.world.noise import Stream
+from seacordon.world.rng import Rng
 
-_begin = jax.jit(begin)
+_begin = jax.jit(sim_reset)
 
 
 def column(values):
@@ -34,8 +34,8 @@ def on_circle(centre, radius, degrees):
 def staged(boats, targets, teams=(0, 0, 0, 1, 1, 1), *, heading=0.0, u=0.0, overrides=None):
     """One world of six boats and two targets, with no disturbance."""
     task = build(load("encircle-6v2", {"disturbance": False, **(overrides or {})}).settings)
-    scene = _begin(task, Stream.of_episodes(0, np.zeros(1), "evaluation"))
+    sim = _begin(task, Rng.of_episodes(0, np.zeros(1), "evaluation"))
     zero = jnp.zeros((6, 1))
     motion = Motion(points(boats), Vec.at_angle(column(heading) + zero), column(u) + zero, zero, zero)
-    world = replace(scene.world, boats=motion, targets=replace(scene.world.targets, position=points(targets)))
-    return task, replace(scene, world=world, teams=Teams.of(jnp.asarray(teams).reshape(-1, 1), 6))
+    world = replace(sim.world, boats=motion, targets=replace(sim.world.targets, position=points(targets)))
+    return task, replace(sim, world=world, teams=Teams.of(jnp.asarray(teams).reshape(-1, 1), 6))

@@ -12,11 +12,11 @@ import pytest
 import seacordon
 from seacordon import InputError
 from seacordon.adapters.packing import Packing
-from seacordon.control.features import FEATURES
-from seacordon.episodes.scene import begin, look
-from seacordon.scenario.controllers import assemble
+from seacordon.assembly.controllers import assemble
+from seacordon.episodes.simulator import sim_observe, sim_reset
+from seacordon.registry import FEATURES
 from seacordon.scenario.load import load
-from seacordon.world.noise import Stream
+from seacordon.world.rng import Rng
 
 pytest.importorskip("pettingzoo")
 from gymnasium.utils.env_checker import check_env
@@ -122,12 +122,12 @@ def test_a_policy_is_shown_its_training_observations_and_each_action_reaches_its
         return rows.reshape(-1, 36)[:, 2:4].reshape(len(rows), -1)
 
     task, chain = assemble(load("encircle-6v2").settings, as_controller(policy, "velocity", team=team))
-    picture = jax.jit(look)(task, jax.jit(begin)(task, Stream.of_episodes(0, np.arange(3), "evaluation")))
+    picture = jax.jit(sim_observe)(task, jax.jit(sim_reset)(task, Rng.of_episodes(0, np.arange(3), "evaluation")))
     view, live = np.asarray(jax.jit(chain.guidance.view)(picture)), np.array([[True, False, True]] * 6)
     given = chain.guidance.decide({}, view, None, live, None)
     expected = np.moveaxis(jax.jit(FEATURES["sight-1"])(picture)[..., 2:4], -1, 0)
     np.testing.assert_allclose(given.values, expected * live, atol=1e-5)
-    wrong = replace(chain.guidance, part=as_controller(lambda rows: rows).part)
+    wrong = replace(chain.guidance, plugin=as_controller(lambda rows: rows).plugin)
     with pytest.raises(InputError, match="Now, the policy <lambda> returned shape"):
         wrong.decide({}, view, None, live, lambda boat, world: "now")
 

@@ -1,53 +1,103 @@
 """Imports go one way."""
 
 import ast
+import graphlib
 import re
 import subprocess
 import sys
 import tomllib
 from pathlib import Path
+from typing import get_args
+
+import pytest
 
 import seacordon
+from seacordon import registry
+from seacordon.assembly.targets import BEHAVIOURS
+from seacordon.scenario.schema import TargetSettings
 
 LAYERS = [
+    "storage",
     "world",
     "sensing",
+    "assignment",
     "control",
+    "policies",
+    "targets",
+    "plugins",
     "formats",
     "scenario",
+    "places",
+    "assembly",
     "episodes",
     "report",
     "learning",
     "studies",
+    "planning",
+    "sysid",
+    "deploy",
+    "papers",
     "adapters",
     "cli",
 ]
-# Pages of one study each, which rank with the studies.
-STUDY_PAGES = ("encirclement", "hull_fit", "interception", "planning", "reproduce", "survey")
+ROOT = Path(seacordon.__file__).parent
+MODULES = {
+    ".".join(path.relative_to(ROOT.parent).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in ROOT.rglob("*.py")
+}
 
 
-def test_no_layer_imports_a_later_one():
-    """Modules outside the layers come before them all, and the package's own public names after."""
-    root, backward = Path(seacordon.__file__).parent, []
-    for path in sorted(set(root.rglob("*.py")) - {root / "__init__.py", root / "__main__.py"}):
-        folder = path.relative_to(root).parts[0]
-        assert folder in LAYERS or folder == path.name, f"{folder} has no place in the order"
-        if folder == "report" and path.name.startswith(STUDY_PAGES):
-            folder = "studies"
-        later = {"", *seacordon.__all__, *LAYERS} - set(LAYERS[: LAYERS.index(folder) + 1] if folder in LAYERS else ())
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                assert not getattr(node, "level", 0), f"{path} has a relative import"
-                for name in (f"{getattr(node, 'module', '')}.{alias.name}".lstrip(".") for alias in node.names):
-                    package, part, *_ = f"{name}.".split(".")
-                    if package == "seacordon" and part in later:
-                        backward.append(f"{path.relative_to(root)}: {name}")
-    assert backward == []
+def imported_by(module):
+    """Wherever the import stands: in a function or under TYPE_CHECKING too."""
+    for node in ast.walk(ast.parse(MODULES[module].read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names if alias.name in MODULES)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{module} has a relative import"
+            if node.module in MODULES:
+                yield from (name if (name := f"{node.module}.{a.name}") in MODULES else node.module for a in node.names)
 
 
-def test_playing_and_scoring_need_no_matplotlib():
-    script = "import sys; from seacordon import evaluate, page, plan, run, train; print('matplotlib' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "False\n"
+def rank(module):
+    """Modules outside the folders come before them all, and the package's own public names after."""
+    if module in ("seacordon", "seacordon.__main__"):
+        return len(LAYERS)
+    folder = module.split(".")[1]
+    return LAYERS.index(folder) if (ROOT / folder).is_dir() else -1
+
+
+def test_no_folder_imports_a_later_one():
+    assert [(module, other) for module in MODULES for other in imported_by(module) if rank(other) > rank(module)] == []
+
+
+def test_no_imports_go_round_in_a_circle():
+    assert (
+        len(list(graphlib.TopologicalSorter({module: [*imported_by(module)] for module in MODULES}).static_order()))
+        > 200
+    )
+
+
+@pytest.mark.parametrize("table", [value for value in vars(registry).values() if isinstance(value, registry.Registry)])
+def test_every_registered_name_leads_somewhere(table):
+    assert all(table.named(name) is not None for name in table)
+    if table is registry.POLICY_KINDS:
+        assert [policy.kind for policy in table.values()] == list(table)
+
+
+def test_every_behaviour_of_the_schema_can_be_built():
+    assert set(get_args(TargetSettings.model_fields["behaviour"].annotation)) == set(BEHAVIOURS)
+
+
+def test_playing_the_default_controller_loads_neither_paper():
+    script = "import sys, seacordon; seacordon.run('encircle-6v2'); print([m for m in sys.modules if '.papers' in m])"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n"
+
+
+def test_the_planted_faults_still_fit_the_source():
+    done = subprocess.run(
+        [sys.executable, ROOT.parents[1] / "scripts/faults.py", "--check"], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
 
 
 def test_the_command_line_starts_without_the_heavy_libraries():

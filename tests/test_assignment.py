@@ -6,8 +6,8 @@ import pytest
 from scipy.optimize import linear_sum_assignment
 from staging import points
 
-from seacordon.control.assignment import MinimumDistance
-from seacordon.control.transport import fill_needs
+from seacordon.assignment.distance import MinimumDistance
+from seacordon.assignment.min_cost_flow import min_cost_flow
 from seacordon.sensing.picture import Overview
 from seacordon.world.geometry import Vec
 
@@ -57,7 +57,7 @@ def test_uneven_needs_with_ties_and_lost_boats(pooled):
     working = random.random((12, 400)) < 0.85
     need = np.stack([random.multinomial(n - random.integers(2), [0.4, 0.3, 0.2, 0.1, 0]) for n in working.sum(0)], 1)
     cost, start = (cost, np.full((12, 400), -1)) if pooled else (cost - cost.min(0), cost.argmin(0))
-    found = np.asarray(jax.jit(fill_needs)(cost, start, need.astype(np.float32), working))
+    found = np.asarray(jax.jit(min_cost_flow)(cost, start, need.astype(np.float32), working))
     chosen = (found == np.arange(5)[:, None, None]) & working
     assert (chosen.sum(1) >= need).all()
     assert (found == start)[~working].all()

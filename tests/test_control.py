@@ -9,11 +9,11 @@ import pytest
 from staging import on_circle, staged
 
 from seacordon.control.classical import Slots
-from seacordon.control.features import FEATURES
-from seacordon.control.helm import Helm
+from seacordon.control.pipeline import Pipeline
 from seacordon.control.safety import SafetyFilter
-from seacordon.episodes.scene import advance, look
+from seacordon.episodes.simulator import sim_observe, sim_step
 from seacordon.learning.rewards import DenseReward, Transition
+from seacordon.registry import FEATURES
 from seacordon.world.geometry import Vec
 from seacordon.world.hull import Inputs
 from seacordon.world.weather import AbstractWeather
@@ -21,7 +21,7 @@ from seacordon.world.weather import AbstractWeather
 BOATS = np.array([(3, -9), (14, 2), (-30, 5), (60, 31), (52, 8), (9, -4)], float)
 TARGETS = np.array([(0, 0), (45, 20)], float)
 HEADINGS, SPEEDS, TEAMS = np.arange(6.0), np.linspace(0, 3, 6), np.array([0, 0, 0, 1, 1, 1])
-HELM = Helm(SafetyFilter())
+HELM = Pipeline(SafetyFilter())
 FULL_AHEAD = Inputs(jnp.full((6, 1), 100.0), jnp.zeros((6, 1)))
 
 
@@ -29,23 +29,23 @@ class Steady(AbstractWeather):
     wind: Vec
     current: Vec
 
-    def at(self, position, time, stream):
+    def at(self, position, time, rng):
         return self.wind + position * 0, self.current + position * 0
 
 
-def everything(task, scene, turned=0.0, strength=0.0):
+def everything(task, sim, turned=0.0, strength=0.0):
     """Each boat's features, scripted inputs and rewards, in a wind and a current of this strength."""
     weather = Steady(Vec.at_angle(turned + 1) * (8 * strength), Vec.at_angle(turned - 2) * (0.6 * strength))
     physics = replace(task.physics, weather=weather, hull=replace(task.physics.hull, windage=np.float32(0.3)))
-    return _everything(replace(task, physics=physics), scene)
+    return _everything(replace(task, physics=physics), sim)
 
 
 @jax.jit
-def _everything(task, scene):
-    picture = look(task, scene)
+def _everything(task, sim):
+    picture = sim_observe(task, sim)
     _, inputs, filtered = HELM(HELM.autopilot.start((6, 1)), picture, Slots().act(None, picture)[1])
-    after, events = advance(task, scene, inputs)
-    terms = DenseReward().terms(Transition(task.physics, scene, after, events, inputs, filtered))
+    after, events = sim_step(task, sim, inputs)
+    terms = DenseReward().terms(Transition(task.physics, sim, after, events, inputs, filtered))
     features = [FEATURES[name](picture)[:, 0] for name in ("planning-1", "body-1")]
     return jnp.concatenate([*features, inputs.thrust / 100, inputs.moment / 25, *terms.values()], axis=1)
 
@@ -61,8 +61,8 @@ def test_turning_the_wind_and_the_current_with_the_scene_changes_nothing():
     def in_weather(angle, strength=1.0):
         turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
         boats = np.concatenate([on_circle(TARGETS[0], 12, [5, 125, 245]), BOATS[3:]])
-        task, scene = staged(boats @ turn, TARGETS @ turn, heading=HEADINGS + angle, u=SPEEDS / 3)
-        return everything(task, scene, angle, strength)
+        task, sim = staged(boats @ turn, TARGETS @ turn, heading=HEADINGS + angle, u=SPEEDS / 3)
+        return everything(task, sim, angle, strength)
 
     assert np.allclose(in_weather(0.0), in_weather(2.2), atol=2e-3)
     assert not np.allclose(in_weather(0.0), in_weather(0.0, strength=0.0), atol=0.1)
@@ -77,50 +77,50 @@ def test_permuting_the_boats_permutes_observations_and_rewards():
 
 @pytest.mark.parametrize("teams", [TEAMS, [0, -1, -1, -1, -1, 1]])
 def test_everything_on_one_point_stays_finite_with_its_gradient(teams):
-    task, scene = staged(np.zeros((6, 2)), np.zeros((2, 2)), teams)
-    assert np.isfinite(everything(task, scene)).all()
-    assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(feature_gradient(scene.world.boats, task, scene)))
+    task, sim = staged(np.zeros((6, 2)), np.zeros((2, 2)), teams)
+    assert np.isfinite(everything(task, sim)).all()
+    assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(feature_gradient(sim.world.boats, task, sim)))
 
 
 @jax.jit
 @jax.grad
-def feature_gradient(boats, task, scene):
-    return FEATURES["planning-1"](look(task, replace(scene, world=replace(scene.world, boats=boats)))).sum()
+def feature_gradient(boats, task, sim):
+    return FEATURES["planning-1"](sim_observe(task, replace(sim, world=replace(sim.world, boats=boats)))).sum()
 
 
 def test_slots_spreads_a_pack_to_both_sides_and_rests_on_an_even_ring():
     boats = [*on_circle((0, 0), 40, [-100, -90, -80]), *on_circle((500, 0), 12.5, [10, 130, 250])]
-    command = Slots().act(None, look(*staged(boats, [(0, 0), (500, 0)])))[1]
+    command = Slots().act(None, sim_observe(*staged(boats, [(0, 0), (500, 0)])))[1]
     assert command.x[0] < 0 < command.x[2]
     assert command.length()[3:].max() < 0.01
 
 
 @jax.jit
-def charge(task, scene, helm, command):
+def charge(task, sim, pipeline, command):
     def one_step(carry, _):
-        scene, trim = carry
-        trim, inputs, filtered = helm(trim, look(task, scene), command)
-        scene, events = advance(task, scene, inputs)
-        return (scene, trim), (events.clearances.least()[:2].min(), filtered[:, 0])
+        sim, observer = carry
+        observer, inputs, filtered = pipeline(observer, sim_observe(task, sim), command)
+        sim, events = sim_step(task, sim, inputs)
+        return (sim, observer), (events.clearances.least()[:2].min(), filtered[:, 0])
 
-    return jax.lax.scan(one_step, (scene, helm.autopilot.start((6, 1))), length=120)[1]
+    return jax.lax.scan(one_step, (sim, pipeline.autopilot.start((6, 1))), length=120)[1]
 
 
 @pytest.mark.parametrize("direct", [False, True])
 def test_the_filter_stops_a_head_on_charge_and_leaves_lone_boats_alone(direct):
     boats = [(-30, 0), (30, 0), (0, 900), (0, 1800), (0, 2700), (0, 3600)]
-    task, scene = staged(boats, [(0, -900), (0, -1800)], heading=[0, np.pi, 0, 0, 0, 0])
-    command = Inputs(FULL_AHEAD.thrust / 6, FULL_AHEAD.moment) if direct else scene.world.boats.heading * 5.0
-    clearance, filtered = charge(task, scene, HELM, command)
+    task, sim = staged(boats, [(0, -900), (0, -1800)], heading=[0, np.pi, 0, 0, 0, 0])
+    command = Inputs(FULL_AHEAD.thrust / 6, FULL_AHEAD.moment) if direct else sim.world.boats.heading * 5.0
+    clearance, filtered = charge(task, sim, HELM, command)
     assert clearance.min() > 0.5
     assert filtered.any(axis=0).tolist() == [True, True, False, False, False, False]
     if not direct:
-        assert charge(task, scene, Helm(), command)[0].min() < 0
+        assert charge(task, sim, Pipeline(), command)[0].min() < 0
 
 
 def test_the_filter_allows_for_a_hull_that_must_coast_down():
     def allowed(speed):
-        picture = look(*staged([(0, 0), (25, 0), *BOATS[2:] + 900], TARGETS + 900, u=[speed, 0, 0, 0, 0, 0]))
+        picture = sim_observe(*staged([(0, 0), (25, 0), *BOATS[2:] + 900], TARGETS + 900, u=[speed, 0, 0, 0, 0, 0]))
         return SafetyFilter()(picture, Vec(jnp.full((6, 1), 3.0), jnp.zeros((6, 1))))[0].x[0, 0]
 
     assert allowed(2.0) == pytest.approx(3.0)

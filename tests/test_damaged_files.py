@@ -10,8 +10,8 @@ import safetensors.numpy
 
 import seacordon
 from seacordon import InputError
-from seacordon.control.tensors import save_tensors
-from seacordon.control.weights import load_policy, save_policy
+from seacordon.policies.weights import load_policy, save_policy
+from seacordon.storage.tensors import save_tensors
 
 ROOT = Path(__file__).parents[1]
 STORED = ROOT / "tests" / "stored" / "format-1"

@@ -12,7 +12,7 @@ import pytest
 from staging import on_circle, staged
 
 import seacordon
-from seacordon.episodes.scene import advance
+from seacordon.episodes.simulator import sim_step
 from seacordon.episodes.tally import Tally
 from seacordon.episodes.verdict import verdict
 from seacordon.scenario.load import load
@@ -67,7 +67,7 @@ def test_a_world_is_the_same_in_any_batch_whatever_the_others_do():
 
 
 def with_world(state, **changes):
-    return eqx.tree_at(lambda state: state.env.scene.world, state, replace(state.env.scene.world, **changes))
+    return eqx.tree_at(lambda state: state.env.sim.world, state, replace(state.env.sim.world, **changes))
 
 
 def test_a_world_is_the_same_at_any_place_in_its_batch():
@@ -82,7 +82,7 @@ def test_a_world_is_the_same_at_any_place_in_its_batch():
 def test_a_ring_in_the_last_step_terminates():
     env = seacordon.make("encircle-6v2", worlds=7, overrides=SHORT, stop_at_contact=True)
     state = env.reset(seed=0)[0]
-    world, teams = state.env.scene.world, np.asarray(state.env.scene.teams.target)[0, :, 0]
+    world, teams = state.env.sim.world, np.asarray(state.env.sim.teams.target)[0, :, 0]
     places, targets = np.array(world.boats.position.stacked()), world.targets.position.stacked()[0, :, 0]
     for target in (0, 1):
         places[0, teams == target, 0] = on_circle(targets[target], 12.5, [0, 120, 240])
@@ -95,16 +95,16 @@ def test_a_ring_in_the_last_step_terminates():
 def test_a_breach_in_the_step_of_the_last_ring_is_a_failure_for_training_and_evaluation_alike():
     overrides = {"asset.breach_m": 10, "disturbance": False}
     boats = np.concatenate([on_circle(centre, 12.5, [0, 120, 240]) for centre in ((9, 0), (200, 0))])
-    task, scene = staged(boats, [(9, 0), (200, 0)], overrides=overrides)
+    task, sim = staged(boats, [(9, 0), (200, 0)], overrides=overrides)
     env = seacordon.make("encircle-6v2", worlds=1, overrides=overrides)
-    state = eqx.tree_at(lambda state: state.env.scene, env.reset(0)[0], jax.tree.map(lambda array: array[None], scene))
+    state = eqx.tree_at(lambda state: state.env.sim, env.reset(0)[0], jax.tree.map(lambda array: array[None], sim))
     step = env.step(state, np.broadcast_to([-1.0, 0.0], (1, 6, 2)))[1]
     assert step.terminated and (step.terms["ringed"] > 0).all() and (step.terms["breach"] < 0).all()
     assert not step.ending.success and not step.ending.ringed
 
     rest = jnp.zeros((6, 1))
-    after, events = jax.jit(advance)(task, scene, Inputs(rest, rest))
-    tally = Tally.start(task.physics, scene.world).after(task.physics, scene, after, events, rest > 0)
+    after, events = jax.jit(sim_step)(task, sim, Inputs(rest, rest))
+    tally = Tally.start(task.physics, sim.world).after(task.physics, sim, after, events, rest > 0)
     assert verdict(load("encircle-6v2", overrides).settings, tally, 0) == (
         "breach",
         "Target 1 reached the asset at 0.2 s.",
@@ -154,7 +154,7 @@ def test_a_world_that_ends_early_starts_afresh_and_disturbs_no_other(noisy):
     states = [env.reset(seed=0)[0]]
     for _ in range(4):
         states.append(env.step(states[-1], actions)[0])
-    early, step = env.step(with_world(states[1], steps=states[1].env.scene.world.steps.at[..., 1].set(3)), actions)
+    early, step = env.step(with_world(states[1], steps=states[1].env.sim.world.steps.at[..., 1].set(3)), actions)
     assert step.truncated.tolist() == [False, True, False]
     for found, undisturbed, restarted in zip(*map(jax.tree.leaves, (early, states[2], states[4])), strict=True):
         assert np.array_equal(np.asarray(found)[..., ::2], np.asarray(undisturbed)[..., ::2])

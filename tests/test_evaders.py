@@ -11,16 +11,16 @@ import pytest
 from staging import on_circle, points, staged
 
 import seacordon
-from seacordon.control.learned_evader import FEATURES, EvaderPolicy
-from seacordon.control.weights import POLICY_FILE, SHIPPED, save_policy
+from seacordon.assembly.build import build
+from seacordon.assembly.controllers import assemble
 from seacordon.errors import InputError
-from seacordon.report.episode import Episode
-from seacordon.scenario.controllers import assemble
+from seacordon.policies.weights import POLICY_FILE, SHIPPED, save_policy
+from seacordon.report.episode import EpisodeView
 from seacordon.scenario.load import load
-from seacordon.scenario.task import build
+from seacordon.targets.learned import EVADER_FEATURES, EvaderPolicy
 from seacordon.world.bodies import Bodies
 from seacordon.world.geometry import Vec
-from seacordon.world.noise import Stream
+from seacordon.world.rng import Rng
 
 AWAY = on_circle((5000, 0), 100, [0, 120, 240]).tolist()
 
@@ -40,9 +40,9 @@ def _tracks(behaviour, physics, world):
 
 
 def sail(boats, targets, settings, *, asset=False, obstacle=None):
-    _, scene = staged(boats, targets)
+    _, sim = staged(boats, targets)
     task = build(load("encircle-6v2", {"disturbance": False, "asset": asset, "targets": settings}).settings)
-    world = scene.world
+    world = sim.world
     if obstacle:
         radius = jnp.full((1, 1), obstacle[2], jnp.float32)
         world = replace(world, obstacles=Bodies(points(obstacle[:2]), Vec.zeros((1, 1)), radius, radius > 0))
@@ -78,10 +78,10 @@ def test_an_evader_never_rams_its_way_out(behaviour):
 
 
 def test_potential_evaders_keep_their_berth_only_when_asked():
-    scene, obstacle = (AWAY + on_circle((-5000, 0), 100, [0, 120, 240]).tolist(), [(0, 0), (10, -10)]), (40, 35, 10)
+    sim, obstacle = (AWAY + on_circle((-5000, 0), 100, [0, 120, 240]).tolist(), [(0, 0), (10, -10)]), (40, 35, 10)
     assert build(load("encircle-6v2").settings).behaviour.berth is None
     settings = {"idle_m_s": 1.5, "clear_of_obstacles_m": 20, "clear_of_targets_m": 35}
-    tracks = sail(*scene, settings, obstacle=obstacle)
+    tracks = sail(*sim, settings, obstacle=obstacle)
     assert np.linalg.norm(tracks - obstacle[:2], axis=-1).min() > 10 + 20
     assert np.linalg.norm(tracks[-1, 0] - tracks[-1, 1]) > 35
     assert np.linalg.norm(tracks[-1] - tracks[0], axis=-1).min() > 40
@@ -94,7 +94,7 @@ def test_a_long_target_has_a_wider_disc_and_ring_and_the_replay_shows_it():
     assert (physics.target_radius, goal.min_range, goal.radius, goal.max_range) == (11, 20, 22.5, 25)
     log = {"rows": [1], "time": np.zeros(1), "scenario": json.dumps(settings.resolved())}
     log |= {"boat_state": np.zeros((1, 1, 6, 6)), "target_position": np.zeros((1, 1, 2, 2))}
-    assert Episode(log).band == (20, 25)
+    assert EpisodeView(log).band == (20, 25)
 
 
 def test_the_large_scenario_keeps_its_density():
@@ -103,7 +103,7 @@ def test_the_large_scenario_keeps_its_density():
 
 
 def constant_evader(folder, action):
-    policy = jax.tree.map(jnp.zeros_like, EvaderPolicy.new(jax.random.key(0), features=FEATURES, widths=[]))
+    policy = jax.tree.map(jnp.zeros_like, EvaderPolicy.new(jax.random.key(0), features=EVADER_FEATURES, widths=[]))
     policy = jax.tree.map(lambda leaf: leaf + jnp.array(action) if leaf.ndim == 1 else leaf, policy)
     folder.mkdir()
     save_policy(folder / POLICY_FILE, policy, {}, {})
@@ -115,7 +115,7 @@ def test_each_episode_meets_one_of_several_evaders(tmp_path):
     (tmp_path / "league.toml").write_text('[targets]\nbehaviour = "learned"\npolicy = ["runs", "stops"]')
     task = build(load(tmp_path / "league.toml").settings)
     world = jax.tree.map(lambda leaf: np.repeat(leaf, 64, -1), staged(AWAY + AWAY, [(0, 0), (0, 900)])[1].world)
-    world = replace(world, stream=Stream.of_episodes(0, np.arange(64), "evaluation"))
+    world = replace(world, rng=Rng.of_episodes(0, np.arange(64), "evaluation"))
     speed = jax.jit(lambda t, w: t.behaviour.steer(w.targets.heading, t.physics, w)[1].length())(task, world)
     assert set(np.round(speed, 2).ravel().tolist()) == {0.0, 1.5}
     assert 16 < (speed[0] > 1).sum() < 48

@@ -6,18 +6,18 @@ from pathlib import Path
 import jax
 import jax.numpy as jnp
 import numpy as np
+import onnxruntime
 import pytest
 
 import seacordon
 from seacordon import InputError
-from seacordon.control.recurrent import RecurrentPolicy
-from seacordon.control.weights import SHIPPED
-from seacordon.world.geometry import Vec, least, once, total
-
-onnxruntime = pytest.importorskip("onnxruntime")
-from seacordon.formats.translation import to_onnx  # noqa: E402
-from seacordon.scenario.load import load  # noqa: E402
-from seacordon.studies.export import aboard_of  # noqa: E402
+from seacordon.deploy.export import onboard_controller
+from seacordon.deploy.onnx_translation import to_onnx
+from seacordon.policies.recurrent import RecurrentPolicy
+from seacordon.policies.weights import SHIPPED
+from seacordon.scenario.load import load
+from seacordon.world.batch import once, reduce_min, reduce_sum
+from seacordon.world.geometry import Vec
 
 Simulated = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "aboard.py"))["Simulated"]
 
@@ -32,7 +32,9 @@ def translated(function, **inputs):
     [
         lambda a, b: jnp.arctan2(a[:, :, 0], b) + jnp.arctan2(0 * b, 0.0) % 3,
         lambda a, b: jnp.einsum("ijk,ij->jk", a, b) @ np.arange(6.0, dtype="f4").reshape(2, 3),
-        lambda a, b: total(a)[:, 0] + least(b) + total(b[::-1][:2]) + (b[0] + b[2]) + (b[:, 0] + b[:, 1]).sum(),
+        lambda a, b: (
+            reduce_sum(a)[:, 0] + reduce_min(b) + reduce_sum(b[::-1][:2]) + (b[0] + b[2]) + (b[:, 0] + b[:, 1]).sum()
+        ),
         lambda a, b: jnp.pad(jnp.cumsum(b[:, :1] * b[:1], 1), 1)[np.array([3, 1])] * (a > 0).any(0).all(),
         lambda a, b: jax.lax.fori_loop(0, 3, lambda n, x: jnp.where(n == 1, x**-2, x + n), b) * a.argmax(-1),
         lambda a, b: (
@@ -76,7 +78,7 @@ def lstm_for_each_boat():
 def test_every_policy_agrees_with_jax_and_ignores_empty_rows(name, tmp_path):
     choice, path = lstm_for_each_boat() if name == "lstm" else name, tmp_path / "boat.onnx"
     metadata = seacordon.export(choice, path, scenario="guard-6v2", boat=2, mates=3, hazards=4)
-    decide = jax.jit(aboard_of(load("guard-6v2").settings, choice, 2, 3, 4).decide)
+    decide = jax.jit(onboard_controller(load("guard-6v2").settings, choice, 2, 3, 4).decide)
     pilot, random = Simulated(path), np.random.default_rng(0)
     inputs, limits = pilot.blank(), [float(metadata[key]) for key in ("max_thrust_n", "max_moment_n_m")]
     for _ in range(30):

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from staging import staged
 
-from seacordon.control import learned_evader
-from seacordon.control.features import FEATURES
+from seacordon.registry import FEATURES
+from seacordon.targets import learned as learned_evader
 
 
 def check_table(table, size):
@@ -31,8 +31,8 @@ def test_a_table_names_each_feature_once_whatever_the_picture(name):
 @pytest.mark.parametrize("asset", [False, True])
 def test_the_evaders_table_names_each_feature_once(asset):
     overrides = {"targets.behaviour": "learned", "asset": asset}
-    task, scene = staged([[20 * boat, 100] for boat in range(6)], [[60, 60], [90, 60]], overrides=overrides)
-    table = learned_evader.describe(task.behaviour.seamanship, task.physics, scene.world)
+    task, sim = staged([[20 * boat, 100] for boat in range(6)], [[60, 60], [90, 60]], overrides=overrides)
+    table = learned_evader.describe(task.behaviour.seamanship, task.physics, sim.world)
     check_table(table, learned_evader.FEATURE_COUNT)
 
 

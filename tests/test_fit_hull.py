@@ -9,8 +9,8 @@ import pytest
 import seacordon
 from seacordon.errors import InputError
 from seacordon.formats.sea_trial import read_sea_trial
-from seacordon.report.hull_fit import hull_fit_page
 from seacordon.scenario.load import load
+from seacordon.sysid.page import hull_fit_page
 
 pytest.importorskip("pandas")
 

@@ -10,17 +10,17 @@ from scipy.spatial import KDTree
 from staging import column, on_circle, points
 
 import seacordon
-from seacordon.control.assignment import threat
-from seacordon.control.threat import WorstThreatFirst, threat_level
-from seacordon.scenario.controllers import assemble
+from seacordon.assembly.build import build
+from seacordon.assembly.controllers import assemble
+from seacordon.assignment.base import threat
+from seacordon.assignment.threat import WorstThreatFirst, threat_level
 from seacordon.scenario.hulls import HULLS
 from seacordon.scenario.load import load
-from seacordon.scenario.task import build
 from seacordon.sensing.picture import Overview
 from seacordon.sensing.senses import ExactSenses
 from seacordon.world.geometry import Vec
 from seacordon.world.neighbours import Teams
-from seacordon.world.noise import Stream
+from seacordon.world.rng import Rng
 from seacordon.world.step import formation_of
 
 INTRUDERS, SPEEDS = [(300, 400), (0, 280), (-200, 0)], [1.5, 3, 0.75]
@@ -30,9 +30,7 @@ BOATS = [(-50, 0), (-40, 30), (0, 50), (40, 30), (50, 0)]
 @pytest.fixture(scope="module")
 def start():
     task = build(load("guard-6v2").settings)
-    return jax.jit(type(task.layout).start)(
-        task.layout, task.physics, Stream.of_episodes(0, np.arange(256), "validation")
-    )
+    return jax.jit(type(task.layout).start)(task.layout, task.physics, Rng.of_episodes(0, np.arange(256), "validation"))
 
 
 def overview(boats=BOATS, intruders=INTRUDERS, speeds=SPEEDS, ringed=()):
@@ -181,7 +179,7 @@ def test_idle_boats_picket_an_asset_with_no_gap_and_otherwise_sweep_the_area(sta
     def search(*changes):
         task, controller = assemble(load("guard-6v2", changes).settings, "slots")
         physics = replace(task.physics, breach_m=np.float32(10))
-        return [np.asarray(_searched(rule, physics, start)) for rule in controller.helm.rules]
+        return [np.asarray(_searched(rule, physics, start)) for rule in controller.pipeline.supervisors]
 
     def farthest(places, boats):
         return KDTree(boats.reshape(-1, 2)).query(places)[0].max()

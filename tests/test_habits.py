@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 import seacordon
-from seacordon.learning.tensorboard import events
+from seacordon.learning.tensorboard import event_writer
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +77,7 @@ def test_events_hold_each_row_once_even_after_resuming(tmp_path):
     event = pytest.importorskip("tensorboardX.proto.event_pb2").Event
     rows = [{"steps": 10.0, "success": np.nan, "loss/critic": 2.0}, {"steps": 20.0, "success": 0.5}]
     for _ in range(2):
-        with events(tmp_path) as write:
+        with event_writer(tmp_path) as write:
             for count in (1, 1, 2):
                 write(rows[:count])
     (path,) = (tmp_path / "tensorboard").iterdir()

@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 import tomli_w
 
+from seacordon.assembly.build import build
+from seacordon.assembly.task import as_arrays
 from seacordon.control.autopilot import Autopilot
 from seacordon.errors import InputError
 from seacordon.scenario.hulls import HULLS, fleet_at
 from seacordon.scenario.load import as_toml, load
-from seacordon.scenario.task import as_arrays, build
 from seacordon.world.geometry import Vec
 from seacordon.world.hull import Forces, Inputs
 from seacordon.world.hull_parts import Hydrodynamics
@@ -42,7 +43,7 @@ def at_rest(hull, heading=math.pi / 2):
 def _sail(hull, motion, inputs, current, step_s, substeps, steps):
     calm = Forces(0.0, 0.0, 0.0)
     return jax.lax.fori_loop(
-        0, steps, lambda _, now: hull.sail(now, hull.limit(inputs), calm, current, step_s, substeps), motion
+        0, steps, lambda _, now: hull.integrate(now, hull.limit(inputs), calm, current, step_s, substeps), motion
     )
 
 
@@ -181,9 +182,9 @@ def _steered(hull, start, wanted, step_s, substeps):
     autopilot = Autopilot()
 
     def step(carry, _):
-        trim, own = carry
-        inputs = autopilot.steer(trim, hull, step_s, own, wanted)
-        moved = hull.sail(own, inputs, Forces(0.0, 0.0, 0.0), Vec(0.0, 0.0), step_s, substeps)
+        observer, own = carry
+        inputs = autopilot.steer(observer, hull, step_s, own, wanted)
+        moved = hull.integrate(own, inputs, Forces(0.0, 0.0, 0.0), Vec(0.0, 0.0), step_s, substeps)
         return (autopilot.remember(hull, step_s, own, inputs), moved), moved.over_ground(Vec(0.0, 0.0))
 
     return jax.lax.scan(step, (autopilot.start((LANES,)), start), length=150)[1]

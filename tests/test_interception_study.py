@@ -7,20 +7,20 @@ import numpy as np
 import pytest
 
 import seacordon
-from seacordon.control.weights import load_policy
 from seacordon.episodes.log import make_log
 from seacordon.episodes.metrics import measures
-from seacordon.episodes.play import joined, play
+from seacordon.episodes.rollout import joined, play
 from seacordon.episodes.statistics import relative_change
-from seacordon.report.interception import page
-from seacordon.report.interception_claims import bears_out, claims
-from seacordon.studies import interception as study
+from seacordon.papers.interception import trials as study
+from seacordon.papers.interception.claims import bears_out, claims
+from seacordon.papers.interception.earliest_meeting import earliest_meeting
+from seacordon.papers.interception.page import page
+from seacordon.policies.weights import load_policy
 from seacordon.studies.course_keeping import course_keeping
-from seacordon.studies.meeting import earliest_meeting
 
 
 def trial(*changes, episodes=64):
-    scenario, task, controller = study.stage((study.MAIN, study.OURS, *changes))
+    scenario, task, controller = study.assembled((study.MAIN, study.OURS, *changes))
     batches = list(play(task, controller, 1, range(episodes), record=True))
     measured = measures(scenario.settings, joined([batch.tally for batch in batches]), False)
     return study.Trial(measured, make_log(scenario, task, study.OURS, 1, batches), None)
@@ -109,7 +109,9 @@ def test_the_page_judges_claims_by_the_measurements(guarded, passages):
             case: replace(guarded, first=first, measures=slower if case[1] in study.CYCLES else guarded.measures)
             for case in study.cases(study.CYCLES)
         }
-        return study.Findings(trials, passages, dict.fromkeys((*study.GUARD, study.WIDE), bound), study.CYCLES, False)
+        return study.InterceptionResults(
+            trials, passages, dict.fromkeys((*study.GUARD, study.WIDE), bound), study.CYCLES, False
+        )
 
     def time_claim(cycle_time):
         return next(claim for claim in claims(findings(cycle_time)) if "(Table 5)" in claim.paper_says)

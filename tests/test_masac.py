@@ -11,12 +11,12 @@ import pytest
 from jax.flatten_util import ravel_pytree
 
 from seacordon import InputError
-from seacordon.control.recurrent import Lstm, act_as_fleet
+from seacordon.learning.algorithms.learner import Collector, Rollout, collect
+from seacordon.learning.algorithms.off_policy import Sampling
+from seacordon.learning.algorithms.replay import Experience, ReplayBuffer
+from seacordon.learning.algorithms.sac import Sac, SacSettings, squashed_sample
 from seacordon.learning.env import Step
-from seacordon.learning.learner import Collector, Rollout, collect
-from seacordon.learning.off_policy import Sampling
-from seacordon.learning.replay import Experience, Replay
-from seacordon.learning.sac import Sac, SacSettings, squashed_sample
+from seacordon.policies.recurrent import Lstm, act_as_fleet
 
 WORLDS, BOATS, LENGTH = 5, 2, 3  # LENGTH is a probe's episode
 KEY = jax.random.key(0)
@@ -184,9 +184,9 @@ def tagged_replay(steps):
     ends = (time % 5 == 4)[..., 0] & (world[..., 0] == np.array([0, 1])[:, None, None])
     seen = tags[..., None]
     rollout = Experience.of(Rollout(seen, seen, seen, Step(seen * 0, tags, tags >= 0, *ends, seen + 100, {}, None)))
-    replay = Replay.new(10, seen[0], seen[0], seen[0])
+    replay = ReplayBuffer.new(10, seen[0], seen[0], seen[0])
     for first in range(0, steps, 4):
-        replay = jax.jit(Replay.add)(replay, jax.tree.map(lambda a, first=first: a[first : first + 4], rollout))
+        replay = jax.jit(ReplayBuffer.add)(replay, jax.tree.map(lambda a, first=first: a[first : first + 4], rollout))
     return replay
 
 
@@ -221,4 +221,4 @@ def test_returns_along_a_window():
 
 def test_a_replay_too_large_for_memory_is_refused():
     with pytest.raises(InputError, match="lower its capacity"):
-        Replay.new(10**8, np.zeros((64, 6, 32)), np.zeros((64, 6, 2)))
+        ReplayBuffer.new(10**8, np.zeros((64, 6, 32)), np.zeros((64, 6, 2)))

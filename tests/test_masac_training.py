@@ -8,10 +8,10 @@ from staging import on_circle, staged
 
 import seacordon
 from seacordon import InputError
-from seacordon.control.features import FEATURES
-from seacordon.control.recurrent import RecurrentPolicy
-from seacordon.control.weights import load_policy, save_policy
-from seacordon.episodes.scene import look
+from seacordon.episodes.simulator import sim_observe
+from seacordon.policies.recurrent import RecurrentPolicy
+from seacordon.policies.weights import load_policy, save_policy
+from seacordon.registry import FEATURES
 
 SMALL = {"train.shards": 1, "train.sac.capacity": 2048, "train.sac.updates": 2}  # the replay wraps round
 
@@ -70,16 +70,16 @@ def test_actors_for_each_boat_are_stored_and_serve_a_fleet_of_another_size(tmp_p
     )
     policy = load_policy(tmp_path / "own.safetensors")[0]
     assert policy.design() == design
-    task, scene = staged([(0, 0)] * 6, [(20, 100), (50, 100)])  # so that every boat sees the same
-    memory, inputs = jax.jit(lambda: policy.act(np.zeros((8, 6, 1), np.float32), look(task, scene)))()
+    task, sim = staged([(0, 0)] * 6, [(20, 100), (50, 100)])  # so that every boat sees the same
+    memory, inputs = jax.jit(lambda: policy.act(np.zeros((8, 6, 1), np.float32), sim_observe(task, sim)))()
     assert memory.shape == (8, 6, 1)
     assert np.allclose(inputs.moment[:3], inputs.moment[3:])
     assert len(np.unique(inputs.moment[:3])) == 3
 
 
 @jax.jit
-def features(task, scene):
-    return {name: FEATURES[name](look(task, scene))[:, 0] for name in ("steering-1", "positions-1")}
+def features(task, sim):
+    return {name: FEATURES[name](sim_observe(task, sim))[:, 0] for name in ("steering-1", "positions-1")}
 
 
 def test_the_printed_observation():

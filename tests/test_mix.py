@@ -5,8 +5,8 @@ import pytest
 import safetensors.numpy
 
 import seacordon
-from seacordon.control.weights import SHIPPED
 from seacordon.learning.mix import scenarios_in
+from seacordon.policies.weights import SHIPPED
 
 MIX = """
 [[family]]

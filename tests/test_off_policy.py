@@ -7,12 +7,12 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from seacordon.learning.ddpg import Ddpg, DdpgSettings
-from seacordon.learning.dqn import Dqn, DqnSettings
+from seacordon.learning.algorithms.ddpg import Ddpg, DdpgSettings
+from seacordon.learning.algorithms.dqn import Dqn, DqnSettings
+from seacordon.learning.algorithms.learner import Rollout
+from seacordon.learning.algorithms.off_policy import Sampling
+from seacordon.learning.algorithms.replay import Experience
 from seacordon.learning.env import Step
-from seacordon.learning.learner import Rollout
-from seacordon.learning.off_policy import Sampling
-from seacordon.learning.replay import Experience
 
 SHAPE = (8, 3, 5)  # time, worlds, boats
 SMALL = {"widths": [16], "discount": 0.9, "rollout": 8, "updates": 8, "batch": 16, "capacity": 600}

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import seacordon
-from seacordon.learning.methods import METHODS
-from seacordon.scenario.controllers import assemble
+from seacordon.assembly.controllers import assemble
+from seacordon.registry import METHODS
 from seacordon.scenario.load import builtin_names, load
 
 PAIRS = runpy.run_path(str(Path(__file__).parents[1] / "scripts/pairs.py"))

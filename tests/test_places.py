@@ -16,15 +16,15 @@ import xarray as xr
 
 import seacordon
 from seacordon import InputError
+from seacordon.assembly.build import build
 from seacordon.episodes.geojson import tracks_geojson
 from seacordon.formats import LocalFrame, read_chart, read_forecast, read_tracks
-from seacordon.scenario.charting import signed_distance
+from seacordon.places.distance_field import signed_distance
 from seacordon.scenario.load import as_toml, load
-from seacordon.scenario.task import build
 from seacordon.world.geometry import Vec
-from seacordon.world.noise import Stream
 from seacordon.world.place import delay
 from seacordon.world.raster import Grid, Outline
+from seacordon.world.rng import Rng
 
 FOLDER = Path(__file__).parents[1] / "examples" / "harbour"
 HARBOUR = FOLDER / "harbour.toml"
@@ -39,7 +39,7 @@ def area(name):
 
 def clock(log):
     """The time in the files of each row of each episode."""
-    delays = np.asarray(delay(44700.0, Stream.of_episodes(0, log["episode"], "evaluation")), float)
+    delays = np.asarray(delay(44700.0, Rng.of_episodes(0, log["episode"], "evaluation")), float)
     return START + np.round(1000 * (delays[:, None] + log["time"])).astype("timedelta64[ms]")
 
 
@@ -150,7 +150,7 @@ def test_a_recorded_vessel_is_a_target_on_its_own_track(tmp_path):
 
     @jax.jit
     def first_step(task):
-        world = task.layout.start(task.physics, Stream.of_episodes(0, np.zeros(1), "evaluation"))
+        world = task.layout.start(task.physics, Rng.of_episodes(0, np.zeros(1), "evaluation"))
         return world.targets.position.stacked(), task.behaviour.steer(None, task.physics, world)[1].stacked()
 
     position, velocity = first_step(task)

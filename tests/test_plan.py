@@ -12,14 +12,14 @@ import pytest
 
 import seacordon
 from seacordon import InputError
-from seacordon.episodes.play import play
-from seacordon.episodes.scene import begin, first_memory, look
-from seacordon.scenario.controllers import assemble
+from seacordon.assembly.controllers import assemble
+from seacordon.episodes.rollout import play
+from seacordon.episodes.simulator import first_memory, sim_observe, sim_reset
+from seacordon.planning import sweep
+from seacordon.planning.sequential_test import Decision, SequentialTest
 from seacordon.scenario.load import load
-from seacordon.studies import sweep
-from seacordon.studies.deciding import Decision, Rule
-from seacordon.studies.kept import ResultCache
-from seacordon.world.noise import Stream
+from seacordon.storage.cache import ResultCache
+from seacordon.world.rng import Rng
 
 QUESTION = {"boats": "2,3,6,7", "vary": ["targets.speed_m_s=1,2.2"], "goal": 0.8, "controller": "slots"}
 
@@ -37,7 +37,7 @@ def planned(folder):
 def decided(rates, rng, goal=0.95):
     """Cases that succeed at known rates, `[fleet][condition]`."""
     rates = np.array(rates)
-    decision = Decision(Rule.of(goal, rates.size, None), np.arange(rates.size).reshape(rates.shape).tolist())
+    decision = Decision(SequentialTest.of(goal, rates.size, None), np.arange(rates.size).reshape(rates.shape).tolist())
     flags = rng.random((rates.size, decision.rule.looks[-1])) < rates.reshape(-1, 1)
     decision.settle(lambda wanted: {case: flags[case, :episodes] for case, episodes in wanted.items()})
     return decision
@@ -60,7 +60,7 @@ def test_episodes_go_where_the_answer_is_in_doubt():
 
 def test_absent_boats_change_nothing():
     task, controller = assemble(load("guard-6v2", {"boats.count": 4, "boats.lost": 1}).settings, "slots")
-    start = jax.jit(lambda task: task.layout.start(task.physics, Stream.of_episodes(0, np.arange(32), "evaluation")))
+    start = jax.jit(lambda task: task.layout.start(task.physics, Rng.of_episodes(0, np.arange(32), "evaluation")))
     real, longer = start(task), start(sweep.padded(task, 7))
     assert np.array_equal(real.boats.position.x, longer.boats.position.x[:4])
     assert np.array_equal(real.fails_at, longer.fails_at[:4])
@@ -79,9 +79,9 @@ def test_a_padded_fleet_plays_the_episodes_of_the_real_one():
 def test_padding_changes_neither_the_disturbance_nor_a_policys_action():
     @jax.jit
     def first_step(task, controller):
-        scene = begin(task, Stream.of_episodes(0, np.arange(8), "evaluation"))
-        inputs = controller.act(first_memory(task, controller, scene), look(task, scene))[1]
-        return jax.numpy.stack([inputs.thrust, inputs.moment, scene.world.surroundings(task.physics).load.yaw])[:, :3]
+        sim = sim_reset(task, Rng.of_episodes(0, np.arange(8), "evaluation"))
+        inputs = controller.act(first_memory(task, controller, sim), sim_observe(task, sim))[1]
+        return jax.numpy.stack([inputs.thrust, inputs.moment, sim.world.surroundings(task.physics).load.yaw])[:, :3]
 
     task, controller = assemble(load("encircle-6v2", {"boats.count": 3, "targets.count": 1}).settings, "learned")
     assert np.allclose(first_step(task, controller), first_step(sweep.padded(task, 5), controller), atol=1e-2)

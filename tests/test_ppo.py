@@ -7,10 +7,10 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from seacordon.learning.algorithms.learner import Rollout
+from seacordon.learning.algorithms.ppo import Ppo, PpoSettings
+from seacordon.learning.algorithms.returns import lambda_returns
 from seacordon.learning.env import Step
-from seacordon.learning.learner import Rollout
-from seacordon.learning.ppo import Ppo, PpoSettings
-from seacordon.learning.returns import lambda_returns
 
 SHAPE = (8, 3, 5)  # time, worlds, boats
 PPO = Ppo(
@@ -49,7 +49,7 @@ def test_a_large_minibatch_goes_in_pieces_and_gives_the_same_update(monkeypatch)
     samples = PPO.experience(state, rollout_of(state, observation, observation[..., 0]))
     samples = replace(samples, advantage=0 * samples.advantage)
     whole = PPO.update(state, samples, KEY)[0].networks.critic
-    monkeypatch.setattr("seacordon.learning.ppo.PIECE_ROWS", 10)
+    monkeypatch.setattr("seacordon.learning.algorithms.ppo.PIECE_ROWS", 10)
     pieces = PPO.update(state, samples, KEY)[0].networks.critic
     assert not np.allclose(whole.layers[0].weight, state.networks.critic.layers[0].weight, atol=0.01)
     assert np.allclose(whole.layers[0].weight, pieces.layers[0].weight, atol=1e-4)

@@ -13,8 +13,9 @@ import pytest
 import seacordon
 from seacordon.cli.episodes import _as_text
 from seacordon.errors import InputError
-from seacordon.report import figures, pages, wording
-from seacordon.report.episode import Episode, events
+from seacordon.report import figures, pages
+from seacordon.report import formatting as wording
+from seacordon.report.episode import EpisodeView, events
 from seacordon.report.pages import Chart, Claim, Replay, Section, Table
 from seacordon.report.series import plotted_boats, time_series
 
@@ -117,7 +118,7 @@ def words(html):
 
 
 def test_series_have_their_known_values():
-    series = time_series(Episode(scripted_log()))
+    series = time_series(EpisodeView(scripted_log()))
     np.testing.assert_allclose(series["range"].values[[0, -1]], [[52] * 6, [12] * 6])
     np.testing.assert_allclose(series["speed"].values, 5)  # 3 m/s north through water that runs east at 4
     np.testing.assert_allclose(series["speed"].targets[:-1], 0.5)
@@ -127,15 +128,15 @@ def test_series_have_their_known_values():
 
 def test_gaps_are_measured_within_a_team_and_across_the_bearing_cut():
     uneven = {"bearings": (170, -170, 10)}  # gaps anticlockwise of 20, 180 and 160 degrees
-    each = time_series(Episode(scripted_log(**uneven)))["gap"].values
+    each = time_series(EpisodeView(scripted_log(**uneven)))["gap"].values
     np.testing.assert_allclose(each, np.tile(np.repeat([-100, 60, 40], 2), (41, 1)), atol=1e-6)
-    np.testing.assert_allclose(time_series(Episode(scripted_log(**uneven, gap_rule="sum")))["gap"].values, 200)
+    np.testing.assert_allclose(time_series(EpisodeView(scripted_log(**uneven, gap_rule="sum")))["gap"].values, 200)
 
 
 def test_a_boat_without_a_target_has_no_range_and_leaves_a_smaller_team():
     log = scripted_log()
     log["assignment"][0, :, 0] = -1
-    series = time_series(Episode(log))
+    series = time_series(EpisodeView(log))
     assert np.isnan(series["range"].values[:, 0]).all()
     np.testing.assert_allclose(series["gap"].values[0], [np.nan, 0, -60, 0, 60, 0], atol=1e-6)
 
@@ -150,7 +151,7 @@ def test_each_event_is_told_once_and_padding_is_ignored():
     log["target_position"][0, 28, 0], log["target_position"][0, 29:, 0] = (5, 30), (5, -30)  # inside between rows
     log["ringed_at"][0] = (np.nan, 25)
     log["target_present"][0, :3, 1] = False
-    assert [(event.row, event.text) for event in events(Episode(log))] == [
+    assert [(event.row, event.text) for event in events(EpisodeView(log))] == [
         (29, "Target 1 breached"),
         (5, "Boats 1 and 2 made contact"),
         (12, "Boat 6 lost"),
@@ -179,7 +180,7 @@ def test_a_log_of_several_episodes_is_refused():
 def test_a_thousand_boats_are_thinned_and_the_team_that_failed_is_plotted():
     log = scripted_log(bearings=(0, 90, 180, 270), targets=250, rows=400)
     log["ringed_at"][0, 200] = np.nan
-    assert {200, 450, 700, 950} <= set(plotted_boats(Episode(log)))
+    assert {200, 450, 700, 950} <= set(plotted_boats(EpisodeView(log)))
     html = pages.run_page(log)
     assert len(html) < 6e6
     assert re.search(r"keeps 1\d\d of the log&#39;s 400 rows", html)
@@ -250,7 +251,7 @@ def test_figures_draw_the_data_and_leave_matplotlib_alone():
 
 def test_a_real_run_tells_the_same_story_as_its_verdict():
     log = seacordon.run("encircle-6v2", "slots").log
-    episode = Episode(log)
+    episode = EpisodeView(log)
     series = time_series(episode)
     assert log["success"][0]
     for target, seconds in enumerate(episode["ringed_at"]):

@@ -7,9 +7,9 @@ import pytest
 
 import seacordon
 from seacordon import InputError
-from seacordon.report.encirclement_claims import learning_claims
-from seacordon.studies import encirclement
-from seacordon.studies.encirclement import COLUMNS, RECORDED, VARIANTS, Curve, best_seed, read_curves
+from seacordon.papers.encirclement import trials as encirclement
+from seacordon.papers.encirclement.claims import learning_claims
+from seacordon.papers.encirclement.trials import COLUMNS, RECORDED, VARIANTS, Curve, best_seed, read_curves
 
 
 def curve(learns_at=None, time_s=100.0, every=1e5):

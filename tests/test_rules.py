@@ -22,8 +22,8 @@ IDLE = Inputs(jnp.zeros((6, 1)), jnp.zeros((6, 1)))
 _step = jax.jit(step)
 
 
-def one_step(task, scene, world=None, target_velocity=((0, 0), (0, 0))):
-    return _step(task.physics, world or scene.world, IDLE, scene.teams, points(target_velocity))
+def one_step(task, sim, world=None, target_velocity=((0, 0), (0, 0))):
+    return _step(task.physics, world or sim.world, IDLE, sim.teams, points(target_velocity))
 
 
 @pytest.mark.parametrize(
@@ -53,37 +53,37 @@ def test_the_whole_team_makes_the_ring():
 def test_two_boats_or_a_lost_one_make_no_ring():
     pair = staged([*on_circle((0, 0), 12, [0, 180]), (300, 0), *FAR_TEAM], TARGETS, (0, 0, 1, 1, 1, 1))
     assert not one_step(*pair)[1].in_ring.any()
-    task, scene = staged([*on_circle((0, 0), 12, [0, 120, 240]), *FAR_TEAM], TARGETS)
-    assert not one_step(task, scene, replace(scene.world, fails_at=column([0] + [NEVER] * 5)))[1].in_ring.any()
+    task, sim = staged([*on_circle((0, 0), 12, [0, 120, 240]), *FAR_TEAM], TARGETS)
+    assert not one_step(task, sim, replace(sim.world, fails_at=column([0] + [NEVER] * 5)))[1].in_ring.any()
 
 
 def test_a_break_restarts_the_hold_and_a_ringed_target_stops():
-    task, scene = staged([*on_circle((0, 0), 12, [0, 120, 240]), *FAR_TEAM], TARGETS, overrides={"goal.hold_s": 0.4})
-    world = scene.world
+    task, sim = staged([*on_circle((0, 0), 12, [0, 120, 240]), *FAR_TEAM], TARGETS, overrides={"goal.hold_s": 0.4})
+    world = sim.world
     for east_m_s in [0, 0, 50, -50, 0, 0, 50]:  # it slips out in the third step, and back in the fourth
-        world, _ = one_step(task, scene, world, [(east_m_s, 0), (0, 0)])
+        world, _ = one_step(task, sim, world, [(east_m_s, 0), (0, 0)])
     assert world.targets.ringed_at[0, 0] == pytest.approx(1.2)
     assert world.targets.position.x[0, 0] == pytest.approx(0, abs=1e-4)
 
 
 @given(st.lists(st.floats(0, 359), min_size=3, max_size=3).filter(lambda b: np.diff(sorted(b)).min() > 0.01))
 def test_gaps_add_up_to_a_circle(bearings):
-    _, scene = staged([*on_circle((0, 0), 20, bearings), *FAR_TEAM], TARGETS)
-    assert formation_of(scene.world, scene.teams).gap_ahead()[:3].sum() == pytest.approx(2 * np.pi, abs=1e-4)
+    _, sim = staged([*on_circle((0, 0), 20, bearings), *FAR_TEAM], TARGETS)
+    assert formation_of(sim.world, sim.teams).gap_ahead()[:3].sum() == pytest.approx(2 * np.pi, abs=1e-4)
 
 
 @pytest.mark.parametrize(("abeam", "touch"), [(1.9, True), (2.1, False)])
 def test_contact_between_steps(abeam, touch):
     boats = [(-2, 100), (2, 100 + abeam), (0, 300), *FAR_TEAM]
-    task, scene = staged(boats, TARGETS, heading=[0, np.pi, 0, 0, 0, 0], u=[20, 20, 0, 0, 0, 0])
-    world, events = one_step(task, scene)
+    task, sim = staged(boats, TARGETS, heading=[0, np.pi, 0, 0, 0, 0], u=[20, 20, 0, 0, 0, 0])
+    world, events = one_step(task, sim)
     assert (world.boats.position[0] - world.boats.position[1]).length() > 4
     assert events.clearances.contact().ravel().tolist() == [touch, touch, False, False, False, False]
 
 
 def test_a_target_can_run_into_a_boat():
-    task, scene = staged([(5, 1), (0, 100), (0, 200), *FAR_TEAM], TARGETS)
-    _, events = one_step(task, scene, target_velocity=[(50, 0), (0, 0)])
+    task, sim = staged([(5, 1), (0, 100), (0, 200), *FAR_TEAM], TARGETS)
+    _, events = one_step(task, sim, target_velocity=[(50, 0), (0, 0)])
     assert events.clearances.targets[0, 0] == pytest.approx(-1, abs=1e-3)
     assert events.clearances.contact().sum() == 1
 
@@ -98,8 +98,8 @@ def test_a_target_can_run_into_a_boat():
     ],
 )
 def test_evasion(near, velocity):
-    task, scene = staged([*near, *[(0, 300)] * (6 - len(near))], TARGETS)
-    _, found = task.behaviour.steer(scene.behaviour, task.physics, scene.world)
+    task, sim = staged([*near, *[(0, 300)] * (6 - len(near))], TARGETS)
+    _, found = task.behaviour.steer(sim.behaviour, task.physics, sim.world)
     assert np.allclose(found.stacked()[0, 0], velocity, atol=1e-5)
 
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from seacordon import InputError
+from seacordon.assembly.build import build
 from seacordon.scenario.load import as_toml, builtin_names, load
-from seacordon.scenario.task import build
 
 
 @pytest.mark.parametrize("name", builtin_names())

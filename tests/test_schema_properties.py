@@ -18,7 +18,7 @@ from pydantic import BaseModel
 pytest.importorskip("xarray", reason="needs the geo extra")
 
 import seacordon
-from seacordon.scenario.controllers import assemble
+from seacordon.assembly.controllers import assemble
 from seacordon.scenario.dotted import flattened
 from seacordon.scenario.hulls import HULLS
 from seacordon.scenario.load import load

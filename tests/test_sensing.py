@@ -5,16 +5,16 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from seacordon.control.rules import SlowDown
-from seacordon.episodes.scene import advance, begin, look
+from seacordon.assembly.build import build
+from seacordon.assembly.controllers import assemble
+from seacordon.control.supervisors import SlowDown
+from seacordon.episodes.simulator import sim_observe, sim_reset, sim_step
 from seacordon.errors import InputError
-from seacordon.scenario.controllers import assemble
 from seacordon.scenario.load import load
-from seacordon.scenario.task import build
 from seacordon.sensing.senses import ExactSenses
 from seacordon.world.geometry import Vec
 from seacordon.world.hull import Inputs
-from seacordon.world.noise import Stream
+from seacordon.world.rng import Rng
 
 NOISES = ("position_noise_m", "heading_noise_deg", "turn_noise_deg_s", "speed_noise_m_s")
 # Perfect, but with every part present, so that each fault changes a number and compiles nothing.
@@ -30,17 +30,17 @@ OTHERS = ~np.eye(6, dtype=bool)
 
 @jax.jit
 def _sail(task, thrust, steps):
-    def step(_, scene):
-        rest = jnp.zeros_like(scene.world.boats.u)
-        return advance(task, scene, Inputs(rest + thrust, rest + thrust / 30))[0]
+    def step(_, sim):
+        rest = jnp.zeros_like(sim.world.boats.u)
+        return sim_step(task, sim, Inputs(rest + thrust, rest + thrust / 30))[0]
 
-    scene = jax.lax.fori_loop(0, steps, step, begin(task, Stream.of_episodes(0, jnp.arange(128), "validation")))
-    truth = ExactSenses().picture(None, task.physics, scene.world, scene.teams)
-    return scene, look(task, scene), truth
+    sim = jax.lax.fori_loop(0, steps, step, sim_reset(task, Rng.of_episodes(0, jnp.arange(128), "validation")))
+    truth = ExactSenses().picture(None, task.physics, sim.world, sim.teams)
+    return sim, sim_observe(task, sim), truth
 
 
 def sail(*changes, steps=30, thrust=0.0):
-    """The scene, the picture and the truth, after all boats have held one thrust and a gentle turn."""
+    """The sim, the picture and the truth, after all boats have held one thrust and a gentle turn."""
     task = build(load(load("guard-6v2", PERFECT), list(changes)).settings)
     return jax.tree.map(np.asarray, _sail(task, thrust, steps))
 
@@ -54,8 +54,8 @@ def from_boats(picture):
     return np.where(picture.hazards.known, picture.hazards.age, np.inf)[:6][OTHERS]
 
 
-def apart(scene):
-    boats = scene.world.boats.position
+def apart(sim):
+    boats = sim.world.boats.position
     return np.hypot(boats.x[:, None] - boats.x, boats.y[:, None] - boats.y)
 
 
@@ -79,8 +79,8 @@ def test_position_noise_reaches_a_boats_own_fix_and_is_then_filtered():
 
 @pytest.mark.parametrize(("setting", "state", "sigma"), [(1, 2, np.radians(5)), (2, 3, np.radians(5)), (3, 4, 5)])
 def test_without_the_predictor_a_track_is_its_noisy_measurement(setting, state, sigma):
-    scene, picture, _ = sail(f"sensors.{NOISES[setting]}=5", "control.predictor=false")
-    error = scene.senses.tracks.mean[state] - sail()[0].senses.tracks.mean[state]
+    sim, picture, _ = sail(f"sensors.{NOISES[setting]}=5", "control.predictor=false")
+    error = sim.senses.tracks.mean[state] - sail()[0].senses.tracks.mean[state]
     assert np.std(error) == pytest.approx(sigma, rel=0.15)
     assert rms(picture.intercept() - picture.target.position) == 0
 
@@ -106,8 +106,8 @@ def test_satellite_latency_hides_a_new_target_until_the_news_arrives():
 
 
 def test_messages_are_lost_at_the_stated_rate_and_urgent_ones_far_less():
-    scene, picture, _ = sail("links.loss=0.5", "links.urgent_m=60")
-    missed, urgent = from_boats(picture) > 0, apart(scene)[OTHERS] < 60
+    sim, picture, _ = sail("links.loss=0.5", "links.urgent_m=60")
+    missed, urgent = from_boats(picture) > 0, apart(sim)[OTHERS] < 60
     assert missed[~urgent].mean() == pytest.approx(0.5, abs=0.03)
     assert missed[urgent].mean() == pytest.approx(0.125, abs=0.03)
 
@@ -118,8 +118,8 @@ def test_a_silent_boat_is_reckoned_on_until_the_cache_expires():
 
 
 def test_a_lookout_sees_near_boats_and_moving_obstacles_with_no_radio():
-    scene, picture, truth = sail("links.loss=1", "sensors.lookout_m=70", "area_m=400")
-    assert ((from_boats(picture) == 0) == (apart(scene)[OTHERS] <= 70)).all()
+    sim, picture, truth = sail("links.loss=1", "sensors.lookout_m=70", "area_m=400")
+    assert ((from_boats(picture) == 0) == (apart(sim)[OTHERS] <= 70)).all()
     gap = np.asarray((truth.hazards.position - truth.own.position).length() - truth.hazards.radius)[-1]
     assert picture.hazards.known[8:11].all()
     assert (gap <= 70).any() and (picture.hazards.known[-1] == (gap <= 70)).all()
@@ -128,8 +128,8 @@ def test_a_lookout_sees_near_boats_and_moving_obstacles_with_no_radio():
 @pytest.mark.parametrize(("relays", "by_one", "by_two"), [(0, 0, 0), (1, 0.49, 0.49), (2, 0.49, 0.74)])
 def test_beyond_range_a_message_needs_a_relay_and_gains_from_a_backup(relays, by_one, by_two):
     changes = "links.range_m=90", "links.loss=0.3", "links.urgent_m=0", "links.delay_s=0.2", f"links.relays={relays}"
-    scene, picture, _ = sail(*changes)
-    linked = apart(scene) <= 90
+    sim, picture, _ = sail(*changes)
+    linked = apart(sim) <= 90
     routes, direct = np.einsum("ikw,kjw->ijw", 1 * linked, 1 * linked)[OTHERS], linked[OTHERS]
     relayed = np.isclose(from_boats(picture), 0.4)
     assert not relayed[direct | (routes == 0)].any()
@@ -138,17 +138,17 @@ def test_beyond_range_a_message_needs_a_relay_and_gains_from_a_backup(relays, by
 
 
 def test_a_boat_out_of_touch_gets_no_orders():
-    scene, _, _ = sail("targets.arrival_s=5", "links.range_m=55", "links.relays=0")
-    assert (scene.orders >= 0).all()
-    assert ((scene.teams.target >= 0) == (scene.world.boats.position.length() <= 55)).all()
+    sim, _, _ = sail("targets.arrival_s=5", "links.range_m=55", "links.relays=0")
+    assert (sim.orders >= 0).all()
+    assert ((sim.teams.target >= 0) == (sim.world.boats.position.length() <= 55)).all()
 
 
 def test_a_target_is_unknown_until_it_is_sighted():
-    scene, picture, _ = sail("sensors.range_m=405")
-    sighted = ((scene.world.targets.position - scene.world.boats.position[:, None]).length() <= 405).any(axis=0)
+    sim, picture, _ = sail("sensors.range_m=405")
+    sighted = ((sim.world.targets.position - sim.world.boats.position[:, None]).length() <= 405).any(axis=0)
     assert 0.2 < sighted.mean() < 0.8
     assert (picture.hazards.known[6:8].all(axis=1) == sighted).all()
-    assert ((scene.teams.target[:, None] == np.arange(2)[:, None]).any(axis=0) == sighted).all()
+    assert ((sim.teams.target[:, None] == np.arange(2)[:, None]).any(axis=0) == sighted).all()
 
 
 def test_dropouts_take_their_share_of_the_time_in_spells():
@@ -167,11 +167,11 @@ def test_the_intercept_point_is_where_a_boat_at_cruise_speed_meets_the_ring():
 
 
 def test_a_boat_slows_only_near_a_neighbour_whose_news_is_late():
-    assert not assemble(load("guard-6v2").settings, "slots")[1].helm.rules
-    (rule,) = assemble(load("guard-6v2", "control.slow_down=true").settings, "slots")[1].helm.rules
-    scene, picture, _ = sail("links.delay_s=[0.1, 0.5]", "boats.range_m=[0, 25]", "boats.spacing_m=5")
+    assert not assemble(load("guard-6v2").settings, "slots")[1].pipeline.rules
+    (rule,) = assemble(load("guard-6v2", "control.slow_down=true").settings, "slots")[1].pipeline.rules
+    sim, picture, _ = sail("links.delay_s=[0.1, 0.5]", "boats.range_m=[0, 25]", "boats.spacing_m=5")
     velocity, _ = rule(picture, Vec(jnp.full((6, 128), 3.0), jnp.zeros((6, 128))))
-    uncertain = ((apart(scene) < 10) & (picture.hazards.age[:6] > 0.3) & OTHERS[..., None]).any(axis=0)
+    uncertain = ((apart(sim) < 10) & (picture.hazards.age[:6] > 0.3) & OTHERS[..., None]).any(axis=0)
     assert isinstance(rule, SlowDown) and 0 < uncertain.mean() < 1
     np.testing.assert_allclose(velocity.x, np.where(uncertain, 0.5, 3.0), 1e-5)
 

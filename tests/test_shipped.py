@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import seacordon
-from seacordon.control.weights import SHIPPED
+from seacordon.policies.weights import SHIPPED
 
 LINEAR = SHIPPED / "two-stage.linear-reward.safetensors"
 # The weights file that each row plays, and bounds that lie a little beyond what it scores on 1,000 episodes.

@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from seacordon.assembly.build import build
 from seacordon.scenario.load import load
-from seacordon.scenario.task import build
 from seacordon.world.disturbance import Disturbance
 from seacordon.world.geometry import Vec, wrap
 from seacordon.world.hull import Forces, Inputs, Motion
-from seacordon.world.noise import Stream
+from seacordon.world.rng import Rng
 
 SKIFF = build(load("encircle-6v2").settings).physics.hull
 PATROL = build(load("guard-6v2").settings).physics.hull
@@ -27,7 +27,7 @@ def motion(heading=0.0, u=0.0, v=0.0, r=0.0):
 
 @jax.jit
 def sail(hull, start, thrust, moment, seconds, substeps, current=(0.0, 0.0)):
-    return hull.sail(start, Inputs(thrust, moment), Forces(ZERO, ZERO, ZERO), Vec(*current), seconds, substeps)
+    return hull.integrate(start, Inputs(thrust, moment), Forces(ZERO, ZERO, ZERO), Vec(*current), seconds, substeps)
 
 
 def test_derivative():
@@ -110,15 +110,15 @@ def test_disturbance_is_stationary_with_the_printed_spread(step_s, alpha, factor
 
 @jax.jit
 def disturb(disturbance):
-    stream = Stream.of_episodes(0, np.arange(4000), "evaluation")
-    start = disturbance.start(stream.fork("start"), 6)
-    end = jax.lax.fori_loop(0, 100, lambda n, state: disturbance.step(state, stream.fork(n)), start)
+    rng = Rng.of_episodes(0, np.arange(4000), "evaluation")
+    start = disturbance.start(rng.fork("start"), 6)
+    end = jax.lax.fori_loop(0, 100, lambda n, state: disturbance.step(state, rng.fork(n)), start)
     return disturbance.load(start, SKIFF), disturbance.load(end, SKIFF)
 
 
 def test_noise_is_normal_and_uncorrelated_between_steps_episodes_and_uses():
     draws = [
-        np.asarray(Stream.of_episodes(seed, np.arange(first, first + 20_000), use).fork("x", step).normal((2,)))
+        np.asarray(Rng.of_episodes(seed, np.arange(first, first + 20_000), use).fork("x", step).normal((2,)))
         for seed, first, use, step in [
             (0, 0, "evaluation", 0),
             (0, 0, "evaluation", 1),

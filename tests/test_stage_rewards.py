@@ -8,7 +8,7 @@ import pytest
 from staging import column, on_circle, points, staged
 
 from seacordon.learning.rewards import Transition
-from seacordon.learning.stage_rewards import SCALE, PrintedStageReward, StageReward, TraditionalReward
+from seacordon.papers.encirclement.rewards import SCALE, PrintedStageReward, StageReward, TraditionalReward
 from seacordon.world.geometry import Vec
 from seacordon.world.hull import Inputs
 from seacordon.world.step import step
@@ -19,24 +19,24 @@ REWARDS = {"stage": StageReward(), "printed": PrintedStageReward(), "traditional
 
 
 @jax.jit
-def all_terms(task, before, scene, previous):
-    """The boats lie still as in `scene`, and the reward takes them to have come from `before`."""
+def all_terms(task, before, sim, previous):
+    """The boats lie still as in `sim`, and the reward takes them to have come from `before`."""
     rest = Inputs(column([0] * 6), column([0] * 6))
-    world, events = step(task.physics, scene.world, rest, scene.teams, Vec.zeros((2, 1)))
-    transition = Transition(task.physics, before, replace(scene, world=world), events, previous, rest.thrust > 0)
+    world, events = step(task.physics, sim.world, rest, sim.teams, Vec.zeros((2, 1)))
+    transition = Transition(task.physics, before, replace(sim, world=world), events, previous, rest.thrust > 0)
     return {name: reward.terms(transition) for name, reward in REWARDS.items()}
 
 
 def terms(reward, team, target=(0, 0), *, came_from=None, previous=(0, 0), ringed=False):
     """The unscaled terms of the first team's boats. The second team is far away."""
     others = on_circle(ELSEWHERE, 40, EVEN)
-    task, scene = staged([*team, *others], [target, ELSEWHERE])
+    task, sim = staged([*team, *others], [target, ELSEWHERE])
     if ringed:
-        targets = replace(scene.world.targets, ringed_at=column([0, 1e9]))
-        scene = replace(scene, world=replace(scene.world, targets=targets))
-    earlier = replace(scene.world.boats, position=points([*(team if came_from is None else came_from), *others]))
-    before = replace(scene, world=replace(scene.world, boats=earlier))
-    found = all_terms(task, before, scene, Inputs(*(column([value] * 6) for value in previous)))[reward]
+        targets = replace(sim.world.targets, ringed_at=column([0, 1e9]))
+        sim = replace(sim, world=replace(sim.world, targets=targets))
+    earlier = replace(sim.world.boats, position=points([*(team if came_from is None else came_from), *others]))
+    before = replace(sim, world=replace(sim.world, boats=earlier))
+    found = all_terms(task, before, sim, Inputs(*(column([value] * 6) for value in previous)))[reward]
     assert found.keys() == REWARDS[reward].default_weights.keys()
     return {name: np.asarray(term)[:3, 0] / (1 if reward == "printed" else SCALE) for name, term in found.items()}
 

@@ -12,11 +12,13 @@ import pytest
 
 import seacordon
 from seacordon import InputError
-from seacordon.scenario.controllers import assemble
+from seacordon.assembly.controllers import assemble
+from seacordon.planning import sweep
 from seacordon.scenario.load import load
-from seacordon.storage import claim, write_atomic
-from seacordon.studies import sweep
-from seacordon.studies.kept import ResultCache, fingerprint
+from seacordon.storage.atomic import write_atomic
+from seacordon.storage.cache import ResultCache
+from seacordon.storage.folders import locked_folder
+from seacordon.studies.fingerprint import fingerprint
 
 resource = pytest.importorskip("resource", reason="needs signals and limits that Windows lacks")
 
@@ -51,15 +53,15 @@ def test_a_write_that_runs_out_of_room_is_named_and_spares_the_earlier_results(t
 
 def test_only_its_holder_can_claim_a_folder_again(tmp_path):
     def rival():
-        with claim(tmp_path, "plan", resume=True):
+        with locked_folder(tmp_path, "plan", resume=True):
             pass
 
-    with claim(tmp_path, "plan"), ThreadPoolExecutor(1) as elsewhere:
+    with locked_folder(tmp_path, "plan"), ThreadPoolExecutor(1) as elsewhere:
         rival()
         with pytest.raises(InputError, match="another seacordon command"):
             elsewhere.submit(rival).result()
         write_atomic(tmp_path / "plan.json", "{}")
-    with pytest.raises(InputError, match="other work"), claim(tmp_path, "plan"):
+    with pytest.raises(InputError, match="other work"), locked_folder(tmp_path, "plan"):
         pass
 
 

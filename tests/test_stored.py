@@ -14,19 +14,20 @@ import pytest
 import safetensors.numpy
 
 import seacordon
-from seacordon.control.networks import Dense
-from seacordon.control.recurrent import act_as_fleet
-from seacordon.control.tensors import keyed, read_header, restored, stored_as
-from seacordon.control.weights import load_evader, load_policy
 from seacordon.episodes.verdict import OUTCOMES, RESULT
-from seacordon.learning.folder import read_metrics
 from seacordon.learning.migration import from_format_1
 from seacordon.learning.mix import scenarios_in
+from seacordon.learning.run_directory import read_metrics
+from seacordon.papers.encirclement.trials import read_curves
+from seacordon.planning.plan import Plan
+from seacordon.policies.networks import Dense
+from seacordon.policies.recurrent import act_as_fleet
+from seacordon.policies.weights import load_policy
 from seacordon.report.pages import evaluation_page
 from seacordon.scenario.load import load
-from seacordon.studies.encirclement import read_curves
-from seacordon.studies.kept import ResultCache
-from seacordon.studies.plan import Plan
+from seacordon.storage.cache import ResultCache
+from seacordon.storage.tensors import keyed, read_header, restored, stored_as
+from seacordon.targets.learned import load_evader
 
 STORED = Path(__file__).parent / "stored" / "format-1"
 

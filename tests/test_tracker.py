@@ -8,7 +8,7 @@ from filterpy.kalman import ExtendedKalmanFilter
 from scipy.stats import chi2
 
 from seacordon.sensing.prediction import averaged, horizon
-from seacordon.sensing.tracker import PROCESS_NOISE, Estimate, Tracker, jacobian, transition
+from seacordon.sensing.tracker import PROCESS_NOISE, Tracker, TrackEstimate, jacobian, transition
 
 MEASURED, PROCESS = np.array([2, 2, 0.05, 0.02, 0.1]), np.array(PROCESS_NOISE)
 STATE = np.array([10, 20, np.pi / 6, 0.1, 2])
@@ -107,7 +107,7 @@ def test_nees_lies_in_its_band(tracked, half, step):
 def test_the_averaged_prediction_is_as_uncertain_as_it_says(tracked):
     truth, means, covariances = (part[-1] for part in tracked)
     future = wander(truth, 6, np.random.default_rng(2))[1:, :, :2].mean(axis=0)
-    estimate = Estimate(columns(means), jnp.asarray(np.moveaxis(covariances, 0, -1)[:, :, None], jnp.float32))
+    estimate = TrackEstimate(columns(means), jnp.asarray(np.moveaxis(covariances, 0, -1)[:, :, None], jnp.float32))
     found = averaged(PAPERS, estimate, jnp.full((1, 2000), 6.0))
     position = np.asarray(found.position.stacked()[0])
     np.testing.assert_allclose(position, wander(means, 6, np.random.default_rng(), 0)[1:, :, :2].mean(0), atol=1e-3)
@@ -116,13 +116,13 @@ def test_the_averaged_prediction_is_as_uncertain_as_it_says(tracked):
 
 def test_the_average_of_a_random_walk_counts_the_cross_terms():
     walk = Tracker(columns(MEASURED), columns([1, 0, 0, 0, 0]))
-    found = averaged(walk, Estimate(jnp.zeros((5, 1, 2)), jnp.zeros((5, 5, 1, 2))), jnp.array([[5.0, 1.0]]))
+    found = averaged(walk, TrackEstimate(jnp.zeros((5, 1, 2)), jnp.zeros((5, 5, 1, 2))), jnp.array([[5.0, 1.0]]))
     assert np.ravel(found.covariance[0, 0]) == pytest.approx([2.2, 1.0])
 
 
 def test_the_horizon_doubles_in_a_manoeuvre():
     states = columns([[0, 0, 0, 0, 1.5], [0, 0, 0, -0.03, 1.5], [0, 0, 0, 0, 0]])
-    assert np.ravel(horizon(Estimate(states, None))).tolist() == [3, 6, 1]
+    assert np.ravel(horizon(TrackEstimate(states, None))).tolist() == [3, 6, 1]
 
 
 def test_a_target_that_bolts_is_followed_at_once():

@@ -10,10 +10,10 @@ import pytest
 import safetensors.numpy
 
 import seacordon
-from seacordon.control.tensors import read_arrays, read_header, save_tensors
 from seacordon.errors import DivergedError
-from seacordon.learning.folder import read_metrics
-from seacordon.storage import claim
+from seacordon.learning.run_directory import read_metrics
+from seacordon.storage.folders import locked_folder
+from seacordon.storage.tensors import read_arrays, read_header, save_tensors
 
 STEPS = 60_000
 
@@ -115,14 +115,14 @@ def test_a_run_that_fails_before_it_saves_leaves_the_folder_free(tmp_path, monke
 
 
 def test_a_seed_of_another_training_cannot_join_the_seeds(trained, tmp_path):
-    with claim(tmp_path, "train seeds"):
+    with locked_folder(tmp_path, "train seeds"):
         shutil.copytree(trained.folder, tmp_path / "seed-0")
     with pytest.raises(seacordon.InputError, match="trained with method = ppo"):
         seacordon.train_seeds("encircle-6v2", "masac", seeds=[1], out=tmp_path, resume=True)
 
 
 def test_two_runs_at_once_do_not_mix(cli, tmp_path):
-    with claim(tmp_path / "busy", "train"):
+    with locked_folder(tmp_path / "busy", "train"):
         assert "another seacordon command" in cli("train", "encircle-6v2", "--out", "busy", "--resume", status=2).stderr
 
 

@@ -11,15 +11,15 @@ import safetensors.numpy
 from staging import on_circle, points, staged
 
 import seacordon
+from seacordon.assembly.controllers import assemble
 from seacordon.control.autopilot import Autopilot
-from seacordon.control.features import FEATURES
-from seacordon.control.heading import angle_of, best_choice
-from seacordon.episodes.scene import look
+from seacordon.episodes.simulator import sim_observe
 from seacordon.learning import trainer
-from seacordon.learning.drift import course_reward
-from seacordon.learning.interception_rewards import imbalance, progress, sigmoid_gain
 from seacordon.learning.runner import Runner
-from seacordon.scenario.controllers import assemble
+from seacordon.papers.interception.course_keeping_env import course_reward
+from seacordon.papers.interception.rewards import imbalance, progress, sigmoid_gain
+from seacordon.policies.learned_crab import angle_of, best_choice
+from seacordon.registry import FEATURES
 from seacordon.scenario.hulls import fleet_at
 from seacordon.scenario.load import load
 from seacordon.world.formation import Formation
@@ -27,7 +27,7 @@ from seacordon.world.formation import Formation
 PATROL = fleet_at("patrol", 1, 1.0)[0]
 REACH = 2.5 * 12.5  # R_L in the staged world
 OTHER_TEAM = on_circle((400, 0), 20, [0, 120, 240])
-picture_of = jax.jit(look)
+picture_of = jax.jit(sim_observe)
 
 
 def shipped():
@@ -63,14 +63,16 @@ def test_the_best_step_and_the_dqn_match_the_crab_angles_worked_by_hand():
     wind, current = points([(0, 0), (0, 8), (0, 8), (0, 0)]), points([(0, 0.5), (0, 0), (0, 0.5), (0, -0.5)])
     state = PATROL, Autopilot(), wind, current, points([(3, 0)] * 4)
     assert np.allclose(np.degrees(angle_of(jax.jit(best_choice)(*state))).ravel(), [-9, -9, -18, 9])
-    chosen = np.degrees(angle_of(jax.jit(type(shipped().helm.compensator).choice)(shipped().helm.compensator, *state)))
+    chosen = np.degrees(
+        angle_of(jax.jit(type(shipped().pipeline.compensator).choice)(shipped().pipeline.compensator, *state))
+    )
     assert np.allclose(chosen.ravel(), [-9.594, -4.688, -14.009, 9.594], atol=5.1)
 
 
 def test_the_dqn_serves_any_controller_and_only_where_there_is_weather():
-    helm = assemble(load("guard-6v2", {"control.compensator": "dqn"}).settings, "slots")[1].helm
-    assert jax.tree.all(jax.tree.map(np.array_equal, helm.compensator, shipped().helm.compensator))
-    assert assemble(load("encircle-6v2").settings, "two-stage")[1].helm.compensator is None
+    pipeline = assemble(load("guard-6v2", {"control.compensator": "dqn"}).settings, "slots")[1].pipeline
+    assert jax.tree.all(jax.tree.map(np.array_equal, pipeline.compensator, shipped().pipeline.compensator))
+    assert assemble(load("encircle-6v2").settings, "two-stage")[1].pipeline.compensator is None
 
 
 def test_the_whole_team_switches_at_the_interception_radius_and_back_further_out():
@@ -128,4 +130,4 @@ def test_all_three_parts_learn_and_resume_exactly(tmp_path, monkeypatch):
 
     controller = assemble(load("guard-6v2").settings, whole)[1]
     learned = second["learners.compensator.networks.advantage.layers.0.weight"][0]
-    assert np.array_equal(controller.helm.compensator.network.layers[0].weight, learned)
+    assert np.array_equal(controller.pipeline.compensator.network.layers[0].weight, learned)

@@ -20,8 +20,8 @@ GUARD = load("guard-6v2").settings
 @pytest.fixture(scope="module")
 def tally():
     """Five episodes: a success, a ring after a contact, a breach, a time-out, and a grounding before a breach."""
-    task, scene = staged(np.zeros((6, 2)), np.zeros((2, 2)))
-    start = Tally.start(task.physics, scene.world)
+    task, sim = staged(np.zeros((6, 2)), np.zeros((2, 2)))
+    start = Tally.start(task.physics, sim.world)
     outcome = Outcome(np.array([RINGED, RINGED, BREACH, TIMEOUT, BREACH]), np.array([False, True, False, False, True]))
     own = {
         "steps": [100] * 5,

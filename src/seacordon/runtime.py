@@ -104,3 +104,12 @@ def structure_of(tree: Any) -> Any:
     """Equal for pytrees that share a compiled program."""
     leaves, structure = jax.tree.flatten(tree)
     return structure, tuple(getattr(leaf, "shape", ()) for leaf in leaves)
+
+
+def unsharded(tree: T, axis: int = -1) -> T:
+    """The result of a `per_shard` program in NumPy, with the shards joined along their world `axis`."""
+    return jax.tree.map(lambda array: np.concatenate(np.asarray(array), axis=axis), tree)
+
+
+def first_axes_merged(tree: T) -> T:
+    return jax.tree.map(lambda array: array.reshape(-1, *array.shape[2:]), tree)

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box
 
-from seacordon.control.policy import Actions
 from seacordon.errors import InputError, unknown
-from seacordon.learning.making import make
+from seacordon.learning.factory import make
 from seacordon.learning.sharded_env import Env
+from seacordon.policies.policy import Actions
 from seacordon.scenario.load import Overrides, Source, load
 from seacordon.scenario.schema import Scenario
-from seacordon.world.noise import checked_seed
+from seacordon.world.rng import checked_seed
 
 METADATA = {"render_modes": ["rgb_array"], "render_fps": 25}
 _LARGEST = np.finfo(np.float32).max

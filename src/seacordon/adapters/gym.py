@@ -11,8 +11,9 @@ from gymnasium.vector.utils import batch_space
 from seacordon.adapters import common
 from seacordon.adapters.one_world import OneWorld
 from seacordon.adapters.truth import Truth
-from seacordon.control.policy import Actions
 from seacordon.errors import InputError
+from seacordon.policies.policy import Actions
+from seacordon.runtime import unsharded
 from seacordon.scenario.load import Source
 
 ID = "seacordon/Team-v0"
@@ -113,8 +114,8 @@ class TeamVectorEnv(VectorEnv):
         return tuple(truth.pixels(self._scenario, world) for world in range(self.num_envs))
 
     def _truth(self) -> Truth:
-        by_shard = _truth_by_shard(self._env.task.physics, self._started().env.scene)
-        return jax.tree.map(lambda array: np.concatenate(np.asarray(array)), by_shard)
+        by_shard = _truth_by_shard(self._env.task.physics, self._started().env.sim)
+        return unsharded(by_shard, axis=0)
 
     def _started(self) -> Any:
         if self._state is None:

@@ -9,10 +9,10 @@ import numpy as np
 
 from seacordon.adapters.packing import Packed, Packing
 from seacordon.adapters.truth import Truth
-from seacordon.control.calling import raise_faults
 from seacordon.errors import InputError
 from seacordon.learning.sharded_env import Env
 from seacordon.learning.wrappers import AutoReset
+from seacordon.plugins.calling import raise_faults
 from seacordon.scenario.schema import Scenario
 
 
@@ -38,23 +38,23 @@ class WorldStep(NamedTuple):
 
 @functools.lru_cache(maxsize=16)
 class _Programs:
-    """Compiled once for all arenas of one structure. The packings of results are learned while they are traced."""
+    """Compiled once for environments of one structure. The packings of results are learned while they are traced."""
 
-    def __init__(self, arena: Packing) -> None:
+    def __init__(self, env: Packing) -> None:
         self.state: Packing
         self.stepped: Packing
 
         @jax.jit
         def reset(packed: Packed, seed: Any) -> tuple[Packed, Any]:
-            first, observation = AutoReset(arena.unpack(packed)).reset(seed, jnp.arange(1))
+            first, observation = AutoReset(env.unpack(packed)).reset(seed, jnp.arange(1))
             self.state = Packing.of(first.env)
             return self.state.pack(first.env, jnp), observation[0]
 
         @jax.jit
         def step(packed: Packed, state: Packed, actions: Any) -> tuple[Packed, Packed]:
-            unpacked = arena.unpack(packed)
+            unpacked = env.unpack(packed)
             after, step = unpacked.step(self.state.unpack(state), actions[None])
-            working, ending = after.scene.world.working(unpacked.env.task.physics).T, step.ending
+            working, ending = after.sim.world.working(unpacked.env.task.physics).T, step.ending
             flags = step.terminated, step.truncated, ending.success, ending.ringed, ending.time_s
             stepped = WorldStep(*(part[0] for part in (step.observation, step.reward, step.active, working, *flags)))
             self.stepped = Packing.of(stepped)
@@ -62,7 +62,7 @@ class _Programs:
 
         @jax.jit
         def truth(packed: Packed, state: Packed) -> Truth:
-            return Truth.of(arena.unpack(packed).env.task.physics, self.state.unpack(state).scene)
+            return Truth.of(env.unpack(packed).env.task.physics, self.state.unpack(state).sim)
 
         self.reset, self.step, self.truth = reset, step, truth
 
@@ -71,10 +71,9 @@ class OneWorld:
     """It stays at an episode's last state until it is reset."""
 
     def __init__(self, env: Env, scenario: Scenario) -> None:
-        arena = env.env
-        self.env, self._scenario, packing = env, scenario, Packing.of(arena)
+        self.env, self._scenario, packing = env, scenario, Packing.of(env.env)
         self._programs = _Programs(packing)
-        self._arena = jax.device_put(packing.pack(arena, np))
+        self._env = jax.device_put(packing.pack(env.env, np))
         self._state: Packed | None = None
         self._running = False
 
@@ -86,16 +85,16 @@ class OneWorld:
         OneWorld.__init__(self, **state)
 
     def reset(self, seed: np.uint32) -> np.ndarray:
-        self._state, observation = self._programs.reset(self._arena, seed)
-        raise_faults(self.env.parts, observation)
+        self._state, observation = self._programs.reset(self._env, seed)
+        raise_faults(self.env.plugins, observation)
         self._running = True
         return np.array(observation)
 
     def step(self, actions: np.ndarray) -> WorldStep:
         if not self._running:
             raise InputError("no episode is under way: call reset() first")
-        self._state, packed = self._programs.step(self._arena, self._state, actions)
-        raise_faults(self.env.parts, packed)
+        self._state, packed = self._programs.step(self._env, self._state, actions)
+        raise_faults(self.env.plugins, packed)
         stepped: WorldStep = self._programs.stepped.unpack(tuple(map(np.array, packed)))
         self._running = not (stepped.terminated or stepped.truncated)
         return stepped
@@ -103,7 +102,7 @@ class OneWorld:
     def truth(self) -> Truth:
         if self._state is None:
             raise InputError("there is no state yet: call reset() first")
-        return self._programs.truth(self._arena, self._state)
+        return self._programs.truth(self._env, self._state)
 
     def pixels(self) -> np.ndarray:
         return self.truth().pixels(self._scenario, 0)

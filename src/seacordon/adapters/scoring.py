@@ -8,17 +8,18 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from seacordon.control.calling import as_numbers
-from seacordon.control.features import FEATURES
-from seacordon.control.own_guidance import NOT_FINITE, AbstractHosted, Given, When
-from seacordon.control.policy import USUAL_FEATURES, Actions
-from seacordon.errors import unknown
-from seacordon.parts import Part, UnfitError
+from seacordon.control.guidance import Command
+from seacordon.errors import InputError, unknown
+from seacordon.plugins.calling import When, as_numbers, blaming
+from seacordon.plugins.guidance import AbstractPluginGuidance, Given
+from seacordon.plugins.plugin import Plugin
+from seacordon.policies.policy import USUAL_FEATURES, Actions
+from seacordon.registry import FEATURES
 from seacordon.sensing.picture import Picture
 
 
-class OutsidePolicy(AbstractHosted):
-    part: Part = eqx.field(static=True)
+class OutsidePolicy(AbstractPluginGuidance):
+    plugin: Plugin = eqx.field(static=True)
     actions: Actions = eqx.field(static=True)
     features: str = eqx.field(static=True)
     team: bool = eqx.field(static=True)
@@ -31,15 +32,14 @@ class OutsidePolicy(AbstractHosted):
         chosen = live.any(axis=0) if self.team else live.T
         if rows := int(chosen.sum()):
             shape = rows, values[chosen][0].size
-            try:
-                actions = self.part.act(None, view.T[chosen].reshape(rows, -1))[1]
+            with blaming(self.plugin, when(*np.argwhere(live)[0])):
+                actions = self.plugin.act(None, view.T[chosen].reshape(rows, -1))[1]
                 actions = as_numbers(actions, shape, f"an action for each row, of shape {shape},", np)
-            except Exception as error:
-                raise self.part.blame(error, when(*np.argwhere(live)[0]))  # noqa: B904  (blame sets the cause)
             values[chosen] = actions.reshape(rows, *values.shape[chosen.ndim :])
-        if np.isnan(values).any():
-            raise self.part.blame(UnfitError(NOT_FINITE), when(*np.argwhere(np.isnan(values.T))[0, 1:]))
-        return Given(values.T, self.actions)
+        return Given(np.clip(values.T, -1.0, 1.0), self.actions)
+
+    def act(self, memory: Any, picture: Picture) -> tuple[Any, Command]:
+        raise InputError("a policy from `as_controller` runs in Python, and cannot be compiled")
 
 
 def as_controller(
@@ -52,6 +52,7 @@ def as_controller(
     """
     if actions not in USUAL_FEATURES:
         raise unknown("actions", str(actions), USUAL_FEATURES)
-    if (features := features or USUAL_FEATURES[actions]) not in FEATURES:
-        raise unknown("set of features", features, FEATURES)
-    return OutsidePolicy(Part("policy", policy), actions, features, team)
+    FEATURES.named(features := features or USUAL_FEATURES[actions])
+    plugin = Plugin("policy", policy)
+    plugin.traced = False  # it is given whole batches
+    return OutsidePolicy(plugin, actions, features, team)

@@ -7,11 +7,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from seacordon.episodes.scene import Scene
-from seacordon.report.frames import Frame, draw
-from seacordon.scenario.placing import site_of
+from seacordon.assembly.task import Task
+from seacordon.episodes.simulator import SimState
+from seacordon.places.loading import site_of
+from seacordon.report.rendering import Snapshot, draw
 from seacordon.scenario.schema import Scenario
-from seacordon.scenario.task import Task
 from seacordon.world.state import Physics
 
 
@@ -24,14 +24,14 @@ class Truth(NamedTuple):
     time: Array
 
     @staticmethod
-    def of(physics: Physics, scene: Scene) -> "Truth":
+    def of(physics: Physics, sim: SimState) -> "Truth":
         def table(*columns: object) -> Array:
             return jnp.stack(jnp.broadcast_arrays(*jax.tree.leaves(columns))).astype(jnp.float32).T
 
-        world = scene.world
+        world = sim.world
         boats, targets, discs = world.boats, world.targets, world.obstacles
         return Truth(
-            table(boats.position, boats.heading, boats.u, boats.v, boats.r, world.working(physics), scene.teams.target),
+            table(boats.position, boats.heading, boats.u, boats.v, boats.r, world.working(physics), sim.teams.target),
             table(targets.position, targets.velocity, world.arrived(physics), targets.ringed()),
             table(discs.position, discs.velocity, discs.radius),
             table(world.time(physics)),
@@ -48,8 +48,7 @@ class Truth(NamedTuple):
 
     def pixels(self, scenario: Scenario, world: int) -> np.ndarray:
         boats, targets, obstacles, time = (np.asarray(part)[world] for part in self)
-        ring = scenario.ring()
-        frame = Frame(
+        frame = Snapshot(
             time=time.item(),
             boats=np.column_stack([boats[:, :2], np.arctan2(boats[:, 3], boats[:, 2])]),
             teams=boats[:, 8].astype(int),
@@ -58,7 +57,7 @@ class Truth(NamedTuple):
             present=targets[:, 4] > 0,
             ringed=targets[:, 5] > 0,
             discs=obstacles[:, [0, 1, 4]],
-            band=(ring.min_range_m if ring.kind == "ring" else 0.0, ring.max_range_m),
+            band=scenario.ring().band(),
             breach_m=None if scenario.asset is None else scenario.asset.breach_m,
             outlines=None if scenario.place is None else site_of(scenario).outlines,
         )

@@ -9,8 +9,8 @@ from pettingzoo import ParallelEnv
 from seacordon.adapters import common
 from seacordon.adapters.one_world import OneWorld
 from seacordon.adapters.truth import Truth
-from seacordon.control.policy import Actions
 from seacordon.errors import InputError, unknown
+from seacordon.policies.policy import Actions
 from seacordon.scenario.load import Source
 
 ByAgent = dict[str, Any]

@@ -46,11 +46,12 @@ def run(
     """
     from seacordon.episodes.geojson import tracks_geojson
     from seacordon.episodes.log import save_log, tracks_csv
-    from seacordon.report.showing import figure_kind, save_figure
-    from seacordon.storage import claim, write_atomic
+    from seacordon.report.results import figure_kind, save_figure
+    from seacordon.storage.atomic import write_atomic
+    from seacordon.storage.folders import locked_folder
     from seacordon.studies import evaluate as studies
 
-    with claim(out or new_folder(scenario), "run") as folder:
+    with locked_folder(out or new_folder(scenario), "run") as folder:
         for path in figure or ():
             figure_kind(path)
         played = studies.run(scenario, controller, seed=seed, episode=episode, overrides=overrides)
@@ -85,10 +86,11 @@ def evaluate(
       seacordon evaluate guard-6v2 --episodes 200 --json
     """
     from seacordon.episodes.log import save_log
-    from seacordon.storage import check_new_file, claim, write_atomic
+    from seacordon.storage.atomic import check_new_file, write_atomic
+    from seacordon.storage.folders import locked_folder
     from seacordon.studies import evaluate as studies
 
-    with claim(out, "evaluate") if out else contextlib.nullcontext():
+    with locked_folder(out, "evaluate") if out else contextlib.nullcontext():
         if log:
             check_new_file(log)
         result = studies.evaluate(
@@ -120,7 +122,7 @@ def new_folder(scenario: str) -> Path:
 
 
 def _as_text(summary: dict[str, Any]) -> str:
-    from seacordon.report.wording import METRICS, for_terminal, with_interval
+    from seacordon.report.formatting import METRICS, for_terminal, with_interval
 
     first = next(iter(summary["controllers"]))
     played = f"{summary['scenario']}: {summary['episodes']} episodes of seed {summary['seed']}"

@@ -28,7 +28,7 @@ def export(
       seacordon export learned --scenario guard-6v2 --hazards 16 --onnx patrol.onnx
       seacordon export runs/mine --onnx mine.onnx
     """
-    from seacordon.studies import export as studies
+    from seacordon.deploy import export as studies
 
     metadata = studies.export(
         controller, onnx, scenario=scenario, overrides=overrides, boat=boat, mates=mates, hazards=hazards

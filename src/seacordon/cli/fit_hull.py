@@ -35,11 +35,12 @@ def fit_hull(
       seacordon fit-hull trial.csv --length 2 --out runs/boat
       seacordon fit-hull trial.csv --mass 80 --column port=Motor1 --column starboard=Motor2
     """
-    from seacordon.report.hull_fit import hull_fit_page, summary
-    from seacordon.storage import claim, write_atomic
-    from seacordon.studies import fit_hull as studies
+    from seacordon.storage.atomic import write_atomic
+    from seacordon.storage.folders import locked_folder
+    from seacordon.sysid import fit as studies
+    from seacordon.sysid.page import hull_fit_page, summary
 
-    with claim(out or new_folder(f"{log.stem}-hull"), "fit-hull") as folder:
+    with locked_folder(out or new_folder(f"{log.stem}-hull"), "fit-hull") as folder:
         known = {"length_m": length, "mass_kg": mass, "twin_arm_m": twin_arm}
         fit = studies.fit_hull(
             log, **known, boat=boat, columns=column_titles(column), dates=dates.value if dates else None

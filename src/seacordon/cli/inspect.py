@@ -37,10 +37,11 @@ def inspect(
     columns = column_titles(column)
     with survey(file, None if at is None else Probe.parse(at), dates.value if dates else None, columns) as found:
         if out:
-            from seacordon.report.survey import survey_page
-            from seacordon.storage import claim, write_atomic
+            from seacordon.storage.atomic import write_atomic
+            from seacordon.storage.folders import locked_folder
+            from seacordon.studies.inspect_page import survey_page
 
-            with claim(out, "inspect"):
+            with locked_folder(out, "inspect"):
                 write_atomic(out / "report.html", survey_page(found))
     if json:
         print(dumps(found.document, indent=2))

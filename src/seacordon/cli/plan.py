@@ -44,10 +44,10 @@ def plan(
       seacordon plan guard-6v2 --boats 3..12 --vary targets.speed_m_s=1,1.5,2
       seacordon plan harbour.toml --boats 4..10 --vary targets.count=1,2 --goal 0.99 --out runs/harbour
     """
-    from seacordon.storage import write_atomic
-    from seacordon.studies import plan as studies
+    from seacordon.planning import plan as studies
+    from seacordon.storage.atomic import write_atomic
 
-    with resumable(out), studies.claimed(out):
+    with resumable(out), studies.locked(out):
         result = studies.plan(
             *(scenario, boats, vary, goal, controller, seed),
             episodes=episodes,
@@ -66,7 +66,7 @@ def plan(
 
 
 def _as_text(summary: dict[str, Any]) -> str:
-    from seacordon.studies.conditions import described
+    from seacordon.planning.conditions import described
 
     def cell(case: dict[str, Any]) -> str:
         return f"{int(100 * case['success']['value']):4}{_MARKS[case['status']]}" if case["success"] else "   - "
@@ -81,7 +81,7 @@ def _as_text(summary: dict[str, Any]) -> str:
         lines.append(f"{name:{width}} {cells} {condition['fleet'] or 'none':>6}")
     lines.append("Success in percent: + meets the goal, ? is unsettled, - cannot sail.")
     if summary.get("stations"):
-        from seacordon.report.planning import station_advice
+        from seacordon.planning.page import station_advice
 
         lines += ["", *station_advice(summary["stations"])]
     return "\n".join([*lines, "", "This assumes:", *(f"- {line}" for line in summary["assumptions"])])

@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 
 from seacordon.cli.stopping import resumable
-from seacordon.report import reproduce as studies
+from seacordon.registry import STUDIES
 
 
 def reproduce(
-    study: Annotated[str, typer.Argument(metavar="STUDY", help=" or ".join(studies.STUDIES) + ".", show_default=False)],
+    study: Annotated[str, typer.Argument(metavar="STUDY", help=" or ".join(STUDIES) + ".", show_default=False)],
     out: Annotated[Path, typer.Option(help="For the report. The same command resumes in it.", show_default=False)],
     retrain: Annotated[bool, typer.Option("--retrain", help="Train every policy anew.")] = False,
 ) -> None:
@@ -21,6 +21,8 @@ def reproduce(
       seacordon reproduce encirclement --out runs/encirclement
       seacordon reproduce interception --retrain --out runs/interception
     """
+    from seacordon.papers import reproduce as studies
+
     finished = (out / "report.html").exists()
     with resumable(out):
         report = studies.reproduce(study, out=out, retrain=retrain, progress=True)

@@ -41,18 +41,19 @@ def train(
         raise InputError("give --seed or --seeds, not both")
     if seeds is None and scheduler is not None:
         raise InputError("a scheduler trains each seed on one worker: name them with --seeds, such as --seeds 0..4")
-    from seacordon.learning.folder import read_rows
-    from seacordon.storage import claim, write_atomic
+    from seacordon.learning.run_directory import read_rows
+    from seacordon.storage.atomic import write_atomic
+    from seacordon.storage.folders import locked_folder
     from seacordon.studies import train as studies
 
     options: dict[str, Any] = {"out": out, "steps": steps, "resume": resume, "overrides": overrides}
     options |= {"progress": True, "tensorboard": tensorboard}
-    with resumable(out, "--resume"), claim(out, "train" if seeds is None else "train seeds", resume=resume):
+    with resumable(out, "--resume"), locked_folder(out, "train" if seeds is None else "train seeds", resume=resume):
         if seeds is None:
             trainings = [studies.train(scenario, method, seed=seed, **options)]
         else:
-            from seacordon.report.seeds import seeds_page
             from seacordon.studies.seeds import train_seeds
+            from seacordon.studies.seeds_page import seeds_page
 
             trainings = train_seeds(scenario, method, seeds=seeds, scheduler=scheduler, **options)
             by_folder = {each.folder.name: (each.settings, each.metrics) for each in trainings}

@@ -1,1 +1,1 @@
-"""From a picture to thrust and moment, and how targets move."""
+"""From a boat's picture to thrust and moment: guidance, overrides, safety filter, compensation, autopilot."""

@@ -8,7 +8,7 @@ from seacordon.world.geometry import Number, Vec
 from seacordon.world.hull import Hull, Inputs, Motion
 
 
-class Trim(eqx.Module):
+class LoadObserver(eqx.Module):
     """The last step, kept to estimate the sideways load."""
 
     momentum: Vec  # that the boat would now have, had nothing outside pushed it
@@ -41,8 +41,8 @@ class Autopilot(eqx.Module):
     aim: Number = 8.0  # thrust falls with this power of the cosine of the pointing error
     patience: Number = 6.0  # a turn is planned over the step and this many of the propellers' lags
 
-    def start(self, shape: tuple[int, ...]) -> Trim:
-        return Trim(Vec.zeros(shape), jnp.zeros(shape, bool))
+    def start(self, shape: tuple[int, ...]) -> LoadObserver:
+        return LoadObserver(Vec.zeros(shape), jnp.zeros(shape, bool))
 
     def response_of(self, hull: Hull) -> Array:
         return jnp.minimum(self.response, hull.agility)
@@ -55,7 +55,7 @@ class Autopilot(eqx.Module):
         """The share of sideways momentum that outlasts the response time, and so has to be steered away."""
         return jnp.exp(-hull.damping_v / (hull.mass_v * self.response_of(hull)))
 
-    def steer(self, trim: Trim, hull: Hull, step_s: Number, own: Motion, wanted: Vec) -> Inputs:
+    def steer(self, observer: LoadObserver, hull: Hull, step_s: Number, own: Motion, wanted: Vec) -> Inputs:
         """`wanted` is a velocity through the water [m/s]."""
         momentum, slides = momentum_of(hull, own), self.slides(hull)
         size = momentum.length()
@@ -72,7 +72,9 @@ class Autopilot(eqx.Module):
         along = jnp.maximum(force.x / force.length(), 0.0)
         thrust = jnp.clip(force.x * (along + 1e-6) ** self.aim, 0.0, hull.max_thrust)
 
-        push = (momentum.from_frame(own.heading) - trim.momentum).in_frame(own.heading).y * trim.started / step_s
+        push = (
+            (momentum.from_frame(own.heading) - observer.momentum).in_frame(own.heading).y * observer.started / step_s
+        )
         turning = push * slides * too_fast / size  # how fast the sideways load swings the momentum
         ahead = self.foresight * step_s
         v = own.v + slides * ahead * (push - momentum.x * own.r) / hull.mass_v
@@ -98,8 +100,8 @@ class Autopilot(eqx.Module):
             moment = jnp.clip(moment, -spare, spare)
         return hull.limit(Inputs(thrust, moment))
 
-    def remember(self, hull: Hull, step_s: Number, own: Motion, inputs: Inputs) -> Trim:
+    def remember(self, hull: Hull, step_s: Number, own: Motion, inputs: Inputs) -> LoadObserver:
         own_force = Vec(inputs.thrust - hull.surge_damping(own.u) * own.u, -hull.damping_v * own.v)
         mid_step = (own.heading + own.heading.left() * (own.r * step_s / 2)).unit()
         expected = momentum_of(hull, own).from_frame(own.heading) + own_force.from_frame(mid_step) * step_s
-        return Trim(expected, jnp.ones_like(own.u, bool))
+        return LoadObserver(expected, jnp.ones_like(own.u, bool))

@@ -4,7 +4,8 @@ import jax.numpy as jnp
 
 from seacordon.control.guidance import AbstractGuidance
 from seacordon.sensing.picture import Picture
-from seacordon.world.geometry import Number, Vec, most, speed_along
+from seacordon.world.batch import reduce_max
+from seacordon.world.geometry import Number, Vec, speed_along
 
 
 class Pursuit(AbstractGuidance):
@@ -40,7 +41,7 @@ class Slots(AbstractGuidance):
         own = formation.outward * formation.range
 
         # Boats with slots on the near side would otherwise arrive first, and drive the target on.
-        last = most(jnp.where(formation.present, formation.mate_offset.length(), 0.0))
+        last = reduce_max(jnp.where(formation.present, formation.mate_offset.length(), 0.0))
         near_side = jnp.maximum(jnp.cos(turn), 0.0)
         to_go = (bearing * radius - own).length()
         waiting = self.waiting * near_side * jnp.maximum(last - radius, 0.0) * ~picture.target_ringed

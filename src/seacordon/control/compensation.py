@@ -5,9 +5,10 @@ from jax import Array
 
 from seacordon.control.autopilot import Autopilot
 from seacordon.control.guidance import Command
-from seacordon.control.helm import AbstractCompensator
+from seacordon.control.pipeline import AbstractCompensator
 from seacordon.sensing.picture import Picture
-from seacordon.world.geometry import Vec, once, speed_along, wrap
+from seacordon.world.batch import once
+from seacordon.world.geometry import Vec, speed_along, wrap
 from seacordon.world.hull import Hull, Inputs
 
 

@@ -1,29 +1,29 @@
-"""A controller is a chain of stages: guidance, then the helm."""
+"""A controller is a chain of stages: guidance, then the pipeline."""
 
 from typing import Any
 
 import equinox as eqx
 from jax import Array
 
-from seacordon.control.autopilot import Trim
+from seacordon.control.autopilot import LoadObserver
 from seacordon.control.guidance import AbstractGuidance
-from seacordon.control.helm import Helm
+from seacordon.control.pipeline import Pipeline
 from seacordon.sensing.picture import Picture, Setup
 from seacordon.world.hull import Inputs
-from seacordon.world.noise import Stream
+from seacordon.world.rng import Rng
 
-Memory = tuple[Any, Trim]
+Memory = tuple[Any, LoadObserver]
 
 
 class Controller(eqx.Module):
     guidance: AbstractGuidance
-    helm: Helm
+    pipeline: Pipeline
 
-    def init(self, key: Stream, setup: Setup) -> Memory:
-        return self.guidance.init(key, setup), self.helm.autopilot.start(key.low.shape)
+    def init(self, key: Rng, setup: Setup) -> Memory:
+        return self.guidance.init(key, setup), self.pipeline.autopilot.start(key.low.shape)
 
     def act(self, memory: Memory, picture: Picture) -> tuple[Memory, Inputs, Array]:
         """The new memory, the hull's inputs, and where the safety filter stepped in."""
         guidance_memory, command = self.guidance.act(memory[0], picture)
-        trim, inputs, filtered = self.helm(memory[1], picture, command)
-        return (guidance_memory, trim), inputs, filtered
+        observer, inputs, filtered = self.pipeline(memory[1], picture, command)
+        return (guidance_memory, observer), inputs, filtered

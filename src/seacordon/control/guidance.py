@@ -9,7 +9,7 @@ from jax import Array
 from seacordon.sensing.picture import Picture, Setup
 from seacordon.world.geometry import Vec
 from seacordon.world.hull import Inputs
-from seacordon.world.noise import Stream
+from seacordon.world.rng import Rng
 
 Command = Vec | Inputs  # a velocity over ground [m/s], or thrust and moment
 RING_STAGE_RADII = 2.5
@@ -18,11 +18,15 @@ RING_STAGE_RADII = 2.5
 class AbstractGuidance(eqx.Module):
     """Written for one boat. Every array of the memory ends in the axes of `key`, which are those of the picture."""
 
-    def init(self, key: Stream, setup: Setup) -> Any:
+    def init(self, key: Rng, setup: Setup) -> Any:
         return None
 
     @abc.abstractmethod
     def act(self, memory: Any, picture: Picture) -> tuple[Any, Command]: ...
+
+    def compensator_of_its_own(self) -> Any:
+        """The learned compensator that was trained with it, if any."""
+        return None
 
     def is_ringing(self, memory: Any, picture: Picture) -> Array:
         """The boat's stage, for the replay: forming the ring, or still on its way."""

@@ -7,7 +7,8 @@ from jax import Array
 
 from seacordon.control.autopilot import momentum_of, munk_gain
 from seacordon.sensing.picture import Picture
-from seacordon.world.geometry import Number, Vec, choose, most, once, share_of_least, total, vec_total
+from seacordon.world.batch import argmin_weights, once, reduce_max, reduce_sum, tree_where
+from seacordon.world.geometry import Number, Vec, vec_sum
 from seacordon.world.hull import Inputs
 
 PROJECTIONS = 4
@@ -56,19 +57,19 @@ class SafetyFilter(eqx.Module):
         outruns &= ~picture.hazard_is_boat & (clearance < self.warning_s * (closing + hull.cruise_speed))
         sine = jnp.minimum((reach + self.berth * picture.setup.radius) / (clearance + reach), 0.95)
         edge = Vec(sine, jnp.where(passing >= 0, 1.0, -1.0) * jnp.sqrt(1 - sine**2)).from_frame(away)
-        away, floor = once(choose(outruns, (edge, edge.dot(hazards.velocity)), (away, floor)))
+        away, floor = once(tree_where(outruns, (edge, edge.dot(hazards.velocity)), (away, floor)))
         floor = jnp.where(hazards.known, jnp.minimum(floor, hull.cruise_speed), -1e3)  # away · command >= floor
 
         def project(attempt: Array, command: Vec) -> Vec:
             shortfall = floor - away.dot(command)
-            worst = share_of_least(-shortfall, shortfall > 0)
-            normal, needed = vec_total(away * worst), total(shortfall * worst)
-            side = jnp.where(total(worst * passing) >= 0, 1.0, -1.0)
-            round_it = total(worst * ~(picture.hazard_is_boat | outruns)) * side * self.swerve * (attempt == 0)
+            worst = argmin_weights(-shortfall, shortfall > 0)
+            normal, needed = vec_sum(away * worst), reduce_sum(shortfall * worst)
+            side = jnp.where(reduce_sum(worst * passing) >= 0, 1.0, -1.0)
+            round_it = reduce_sum(worst * ~(picture.hazard_is_boat | outruns)) * side * self.swerve * (attempt == 0)
             return (command + (normal + normal.left() * round_it) * needed).capped(fastest)
 
         fastest = jnp.maximum(wanted.length(), hull.cruise_speed)
-        return jax.lax.fori_loop(0, PROJECTIONS, project, wanted), most(floor - away.dot(wanted)) > 0
+        return jax.lax.fori_loop(0, PROJECTIONS, project, wanted), reduce_max(floor - away.dot(wanted)) > 0
 
 
 def implied_velocity(picture: Picture, inputs: Inputs, seconds: Number) -> Vec:

@@ -11,18 +11,18 @@ from typing import Any
 import jax
 import numpy as np
 
+from seacordon.assembly.task import Task
 from seacordon.episodes.arrays import Log, misfits
-from seacordon.episodes.play import Played, joined
+from seacordon.episodes.rollout import Played, joined
 from seacordon.episodes.verdict import verdict
 from seacordon.errors import InputError
-from seacordon.npz import DAMAGE, LARGEST_ARCHIVE, read_npz
+from seacordon.places.loading import site_of
 from seacordon.scenario.load import Loaded
-from seacordon.scenario.placing import site_of
-from seacordon.scenario.task import Task
-from seacordon.storage import replacing
+from seacordon.storage.atomic import replacing
+from seacordon.storage.npz import DAMAGE, LARGEST_ARCHIVE, read_npz
 from seacordon.world.bodies import NEVER
 from seacordon.world.geometry import Vec
-from seacordon.world.noise import Stream
+from seacordon.world.rng import Rng
 
 FORMAT = 1
 BYTES_PER_BOAT_ROW = 70
@@ -66,7 +66,7 @@ def make_log(scenario: Loaded, task: Task, controller: str, seed: int, batches: 
     if discs.shape[2] > fixed:
         log["movers"] = discs[:, :, fixed:]
     if settings.has_weather() and len(episodes) == 1:
-        log["weather"] = _weather(task, Stream.of_episodes(seed, episodes, "evaluation"), log)
+        log["weather"] = _weather(task, Rng.of_episodes(seed, episodes, "evaluation"), log)
     return log | {
         "format": np.array(FORMAT),
         "time": np.round(np.arange(rows.max()) * settings.step_s, 6),
@@ -91,14 +91,14 @@ def make_log(scenario: Loaded, task: Task, controller: str, seed: int, batches: 
     }
 
 
-def _weather(task: Task, stream: Stream, log: Log) -> np.ndarray:
+def _weather(task: Task, rng: Rng, log: Log) -> np.ndarray:
     """The fields at the start, on a grid over everywhere that the episode went."""
     assert task.physics.weather is not None
     places = np.concatenate([log["boat_state"][..., :2].reshape(-1, 2), log["target_position"].reshape(-1, 2)])
     centre, side = (places.max(0) + places.min(0)) / 2, 1.2 * np.ptp(places, axis=0).max()
     offsets = np.linspace(-side / 2, side / 2, WEATHER_SAMPLES, dtype=np.float32)
     x, y = (grid.reshape(-1, 1) for grid in np.meshgrid(centre[0] + offsets, centre[1] + offsets))
-    wind, current = jax.jit(lambda weather, *at: weather.at(*at))(task.physics.weather, Vec(x, y), np.zeros(1), stream)
+    wind, current = jax.jit(lambda weather, *at: weather.at(*at))(task.physics.weather, Vec(x, y), np.zeros(1), rng)
     return np.concatenate([x, y, wind.x, wind.y, current.x, current.y], axis=1)[None].astype(np.float32)
 
 

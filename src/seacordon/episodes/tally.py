@@ -9,10 +9,10 @@ import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Bool, Float
 
-from seacordon.episodes.scene import Scene
+from seacordon.episodes.simulator import SimState
 from seacordon.world.asset import standoff
+from seacordon.world.batch import FAR, count, reduce_any, reduce_max, reduce_min, reduce_sum, tree_where
 from seacordon.world.bodies import NEVER
-from seacordon.world.geometry import FAR, choose, count, least, most, some, total
 from seacordon.world.outcome import Outcome
 from seacordon.world.state import Physics, World
 from seacordon.world.step import Events
@@ -60,11 +60,11 @@ class Tally(eqx.Module):
             fields |= {"aground": None, "cramped_s": None}
         return Tally(**fields)
 
-    def after(self, physics: Physics, before: Scene, scene: Scene, events: Events, filtered: Array) -> Tally:
-        world, targets, clearances = scene.world, scene.world.targets, events.clearances
+    def after(self, physics: Physics, before: SimState, sim: SimState, events: Events, filtered: Array) -> Tally:
+        world, targets, clearances = sim.world, sim.world.targets, events.clearances
         working, moving = before.world.working(physics), before.world.at_large(physics)
         first = world.outcome.touched & ~self.outcome.touched
-        kind = jnp.where(least(clearances.boats) < 0, 0, jnp.where(least(clearances.targets) < 0, 1, 2))
+        kind = jnp.where(reduce_min(clearances.boats) < 0, 0, jnp.where(reduce_min(clearances.targets) < 0, 1, 2))
         target_moves = (targets.position - before.world.targets.position).length() * moving
 
         def per_team(values: Array) -> Array:
@@ -72,7 +72,7 @@ class Tally(eqx.Module):
 
         aground = cramped_s = None
         if physics.place is not None:
-            touching = some(cast(Array, clearances.aground))
+            touching = reduce_any(cast(Array, clearances.aground))
             kind = jnp.where(touching, TOUCHED.index(SHORE), kind)
             aground = touching | cast(Array, self.aground)
             cramped = moving & physics.place.cramped(targets.position, physics.goal.radius + physics.boat_radius)
@@ -91,16 +91,16 @@ class Tally(eqx.Module):
             contact_at=jnp.where(first, world.time(physics), self.contact_at),
             contact_boat=jnp.where(first, jnp.argmin(clearances.least(), axis=0), self.contact_boat),
             contact_kind=jnp.where(first, kind, self.contact_kind),
-            least_clearance=jnp.minimum(self.least_clearance, least(clearances.least())),
+            least_clearance=jnp.minimum(self.least_clearance, reduce_min(clearances.least())),
             boat_steps=self.boat_steps + count(working),
             vessel_contacts=self.vessel_contacts + count((clearances.boats < 0) | (clearances.targets < 0)),
             obstacle_contacts=self.obstacle_contacts + count(clearances.obstacles < 0),
             filtered=self.filtered + count(filtered & working),
-            sailed=self.sailed + total((world.boats.position - before.world.boats.position).length() * working),
-            target_sailed=self.target_sailed + total(target_moves),
+            sailed=self.sailed + reduce_sum((world.boats.position - before.world.boats.position).length() * working),
+            target_sailed=self.target_sailed + reduce_sum(target_moves),
             target_seconds=self.target_seconds + count(moving) * physics.step_s,
-            target_top_speed=jnp.maximum(self.target_top_speed, most(target_moves) / physics.step_s),
+            target_top_speed=jnp.maximum(self.target_top_speed, reduce_max(target_moves) / physics.step_s),
             aground=aground,
             cramped_s=cramped_s,
         )
-        return choose(self.outcome.ended(), self, now)
+        return tree_where(self.outcome.ended(), self, now)

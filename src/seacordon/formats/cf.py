@@ -10,7 +10,7 @@ import pyproj
 import xarray as xr
 
 from seacordon.errors import InputError
-from seacordon.formats.grids import AxesGrid, CurvedGrid, Grid
+from seacordon.formats.grids import AxesGrid, CurvedGrid, ForecastGrid
 from seacordon.formats.times import UNIT
 
 Quantity = Literal["current", "wind"]
@@ -80,7 +80,7 @@ class Component:
     values: xr.Variable
     dimensions: tuple[Any, ...]  # time, unless there is only one; then y and x
     scale: float  # to m/s, or to radians
-    grid: Grid
+    grid: ForecastGrid
     times: np.ndarray  # empty if the file gives none
     notes: list[str]
 
@@ -216,7 +216,7 @@ def _axis(variable: xr.DataArray, letter: str, default: Any) -> Any:
     return default
 
 
-def _grid(dataset: xr.Dataset, variable: xr.DataArray) -> tuple[Grid, Any, Any]:
+def _grid(dataset: xr.Dataset, variable: xr.DataArray) -> tuple[ForecastGrid, Any, Any]:
     """The grid, and its y and x dimensions. Nodes' own positions are trusted before a projection's parameters."""
     lon, lat = _coordinate(dataset, variable, "longitude", "east"), _coordinate(dataset, variable, "latitude", "north")
     if lon is not None and lat is not None and lon.ndim == lat.ndim == 1:

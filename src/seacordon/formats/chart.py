@@ -15,7 +15,7 @@ from shapely.affinity import translate
 
 from seacordon.errors import InputError, naming
 from seacordon.formats.files import format_of, open_text
-from seacordon.formats.geodesy import Box, LocalFrame, wrap
+from seacordon.formats.geodesy import BoundingBox, LocalFrame, wrap_longitude
 
 _TURNS = (-360, 0, 360)  # a polygon may be stored, or reach, a turn away from the longitudes asked for
 _CROSSING_DEG = 270  # an edge that seems longer goes the short way, across the antimeridian
@@ -29,12 +29,12 @@ class Chart:
     polygons: np.ndarray
     holes: int
     vertices: int
-    bbox: Box
+    bbox: BoundingBox
     notes: list[str]
 
     def is_land(self, lon: ArrayLike, lat: ArrayLike) -> np.ndarray:
         """Whether each place is in a polygon or on its edge."""
-        lon, lat = np.broadcast_arrays(wrap(lon), np.asarray(lat, float))
+        lon, lat = np.broadcast_arrays(wrap_longitude(lon), np.asarray(lat, float))
         land = np.zeros(lon.size, bool)
         for turn in _TURNS:
             points = shapely.STRtree(shapely.points(lon.ravel() + turn, lat.ravel()))
@@ -47,7 +47,7 @@ class Chart:
         if not 0 < reach_m < 0.5 * 111_000 * (90 - abs(frame.lat)):
             raise InputError(f"a window of {reach_m:g} m must be positive and reach less than halfway to the pole.")
         lon, lat = frame.to_degrees(1.05 * shapely.get_coordinates(square.segmentize(reach_m / 8)))
-        lon = wrap(lon, frame.lon - 180)
+        lon = wrap_longitude(lon, frame.lon - 180)
         pieces = []
         for turn in _TURNS:
             window = shapely.box(lon.min() + turn, lat.min(), lon.max() + turn, lat.max())
@@ -150,7 +150,9 @@ def _projection(document: dict) -> pyproj.Transformer | None:
 def _polygon(rings: list[np.ndarray]) -> shapely.Polygon:
     shell, *holes = map(_unbroken, rings)
     west = shell[:, 0].min() - 1e-6
-    return shapely.Polygon(shell, [hole + np.array([wrap(hole[0, 0], west) - hole[0, 0], 0]) for hole in holes])
+    return shapely.Polygon(
+        shell, [hole + np.array([wrap_longitude(hole[0, 0], west) - hole[0, 0], 0]) for hole in holes]
+    )
 
 
 def _unbroken(ring: np.ndarray) -> np.ndarray:
@@ -164,12 +166,16 @@ def _unbroken(ring: np.ndarray) -> np.ndarray:
     return ring if turns[-1] or np.ptp(lon) < 1e-6 else np.column_stack([lon, ring[:, 1]])
 
 
-def _bbox(polygons: np.ndarray) -> Box:
+def _bbox(polygons: np.ndarray) -> BoundingBox:
     west, south, east, north = shapely.bounds(polygons).T
     if west.min() < -180.001 or east.max() > 180.001:
-        options = [(wrap(west, start), wrap(west, start) + east - west) for start in (-180, 0)]
+        options = [(wrap_longitude(west, start), wrap_longitude(west, start) + east - west) for start in (-180, 0)]
         west, east = min(options, key=lambda sides: sides[1].max() - sides[0].min())
-        west, east = ([-180], [180]) if east.max() - west.min() >= 360 else (wrap([west.min()]), wrap([east.max()]))
+        west, east = (
+            ([-180], [180])
+            if east.max() - west.min() >= 360
+            else (wrap_longitude([west.min()]), wrap_longitude([east.max()]))
+        )
     return float(min(west)), float(south.min()), float(max(east)), float(north.max())
 
 

@@ -16,8 +16,8 @@ from numpy.typing import ArrayLike
 from seacordon.errors import InputError, naming
 from seacordon.formats.cf import Component, Form, Quantity, find_vector
 from seacordon.formats.files import format_of
-from seacordon.formats.geodesy import Box, check_position
-from seacordon.formats.grids import Grid
+from seacordon.formats.geodesy import BoundingBox, check_position
+from seacordon.formats.grids import ForecastGrid
 from seacordon.formats.times import as_utc, iso
 
 FILL_CELLS = 3  # how far the sea's values are carried into land cells, since models' coasts are coarse
@@ -46,11 +46,11 @@ class Field:
     form: Form
 
     @property
-    def grid(self) -> Grid:
+    def grid(self) -> ForecastGrid:
         return self.first.grid
 
     @property
-    def bbox(self) -> Box:
+    def bbox(self) -> BoundingBox:
         return self.grid.bbox
 
     @property
@@ -213,7 +213,7 @@ def _interpolate(
     return total[:-1], total[-1]
 
 
-def _bilinear(read: Reader, step: int, grid: Grid, row: np.ndarray, column: np.ndarray) -> np.ndarray:
+def _bilinear(read: Reader, step: int, grid: ForecastGrid, row: np.ndarray, column: np.ndarray) -> np.ndarray:
     i = np.minimum(row.astype(int), grid.shape[0] - 2)
     j = np.minimum(column.astype(int), grid.shape[1] - 2 + grid.periodic)
     # The margin makes a filled value the same whatever else is sampled with it.

@@ -10,13 +10,13 @@ from pyproj import Geod
 
 from seacordon.errors import InputError
 
-Box = tuple[float, float, float, float]
+BoundingBox = tuple[float, float, float, float]
 """West, south, east, north in degrees. West exceeds east across the antimeridian, as in RFC 7946."""
 
 _WGS84 = Geod(ellps="WGS84")
 
 
-def wrap(lon: ArrayLike, west: ArrayLike = -180.0) -> np.ndarray:
+def wrap_longitude(lon: ArrayLike, west: ArrayLike = -180.0) -> np.ndarray:
     """The same meridians, numbered from `west` to 360 degrees east of it. Those already there stay exact."""
     lon, west = np.asarray(lon, float), np.asarray(west, float)
     return np.where((lon < west) | (lon > west + 360), (lon - west) % 360 + west, lon)
@@ -27,9 +27,9 @@ def distance_m(lon_a: ArrayLike, lat_a: ArrayLike, lon_b: ArrayLike, lat_b: Arra
     return _solve(_WGS84.inv, lon_a, lat_a, lon_b, lat_b)[2]
 
 
-def bounds(lon: np.ndarray, lat: np.ndarray) -> Box:
+def bounds(lon: np.ndarray, lat: np.ndarray) -> BoundingBox:
     """The box round some points, across the antimeridian if that is much narrower."""
-    lon = wrap(lon)
+    lon = wrap_longitude(lon)
     if np.ptp(lon) > 180 and np.ptp(lon % 360) < 180:
         west, east = lon[lon > 0].min(), lon[lon < 0].max()
     else:

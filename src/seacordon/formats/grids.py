@@ -7,13 +7,13 @@ import numpy as np
 import pyproj
 
 from seacordon.errors import InputError
-from seacordon.formats.geodesy import Box, bounds, wrap
+from seacordon.formats.geodesy import BoundingBox, bounds, wrap_longitude
 
 Pair = tuple[np.ndarray, np.ndarray]
 _EDGE = 0.01  # of a cell: axes stored as float32 miss their round numbers by less
 
 
-class Grid(ABC):
+class ForecastGrid(ABC):
     """Nodes in rows (y) and columns (x). Fractional indices lie between them."""
 
     shape: tuple[int, int]
@@ -44,7 +44,7 @@ class Grid(ABC):
         return np.arctan2(north, east)
 
     @cached_property
-    def bbox(self) -> Box:
+    def bbox(self) -> BoundingBox:
         """The box round the nodes."""
         lon, lat = self.position(*self.lattice(257))
         known = np.isfinite(lon + lat)
@@ -57,7 +57,7 @@ class Grid(ABC):
         return row.ravel(), column.ravel()
 
 
-class AxesGrid(Grid):
+class AxesGrid(ForecastGrid):
     """A grid with one axis each way: longitude and latitude, or the x and y of a projection."""
 
     def __init__(self, x: np.ndarray, y: np.ndarray, crs: pyproj.CRS | None = None) -> None:
@@ -80,16 +80,16 @@ class AxesGrid(Grid):
         y = _extend(row, np.arange(len(self._y)), self._y)
         if self._projection:
             x, y = map(np.array, self._projection.transform(x.tolist(), y.tolist(), direction="INVERSE"))
-        return wrap(x), y
+        return wrap_longitude(x), y
 
     def _index(self, lon: np.ndarray, lat: np.ndarray) -> Pair:
         x, y = map(np.array, self._projection.transform(lon.tolist(), lat.tolist())) if self._projection else (lon, lat)
         if self._in_degrees:
-            x = wrap(x, (self._x[0] + self._x[-1]) / 2 - 180)
+            x = wrap_longitude(x, (self._x[0] + self._x[-1]) / 2 - 180)
         return _extend(y, self._y, np.arange(len(self._y))), _extend(x, self._x, np.arange(len(self._x)))
 
 
-class CurvedGrid(Grid):
+class CurvedGrid(ForecastGrid):
     """A grid that gives each node's longitude and latitude."""
 
     def __init__(self, lon: np.ndarray, lat: np.ndarray, x_sign: float) -> None:

@@ -13,7 +13,7 @@ import pandas as pd
 from seacordon.errors import InputError, naming, unknown
 from seacordon.formats.files import format_of
 from seacordon.formats.fixes import Fixes
-from seacordon.formats.geodesy import distance_m, wrap
+from seacordon.formats.geodesy import distance_m, wrap_longitude
 from seacordon.formats.gpx import read_gpx
 from seacordon.formats.nmea import read_nmea
 from seacordon.formats.spelling import COMMAND_LINE, Spelling
@@ -166,7 +166,7 @@ def _gather(fixes: Fixes) -> Traffic:
         raise InputError("found no vessel with a position and a time" + (f" ({reasons})." if reasons else "."))
 
     order = np.flatnonzero(keep)[np.lexsort((time[keep], codes[keep]))]
-    codes, time, lon, lat = codes[order], time[order], wrap(lon[order]), lat[order]
+    codes, time, lon, lat = codes[order], time[order], wrap_longitude(lon[order]), lat[order]
     tracks = {}
     for start, end in pairwise([0, *np.flatnonzero(np.diff(codes)) + 1, len(codes)]):
         key = ids[codes[start]]

@@ -1,1 +1,1 @@
-"""The learning environment, rewards, losses and the trainer; and the fitting of a hull to a log."""
+"""Reinforcement learning: environments, rewards, the trainer and its files."""

@@ -4,45 +4,45 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
-from seacordon.control.autopilot import Trim
-from seacordon.control.features import FEATURES
+from seacordon.control.autopilot import LoadObserver
 from seacordon.control.guidance import Command
-from seacordon.control.helm import Helm
-from seacordon.control.policy import Actions, command_of
-from seacordon.episodes.scene import Scene, advance, begin, look
+from seacordon.control.pipeline import Pipeline
+from seacordon.episodes.simulator import SimState, sim_observe, sim_reset, sim_step
 from seacordon.learning.env import AbstractTaskEnv, Terms
 from seacordon.learning.rewards import AbstractReward, Transition
+from seacordon.policies.policy import Actions, command_of
+from seacordon.registry import FEATURES
 from seacordon.world.hull import Inputs
-from seacordon.world.noise import Stream
+from seacordon.world.rng import Rng
 
 
 class BoatEnvState(eqx.Module):
-    scene: Scene
-    trim: Trim
+    sim: SimState
+    observer: LoadObserver
     inputs: Inputs  # of the last step
 
 
 class BoatEnv(AbstractTaskEnv):
-    helm: Helm
+    pipeline: Pipeline
     reward: AbstractReward
     actions: Actions = eqx.field(static=True)
     features: str = eqx.field(static=True)
 
-    def reset(self, stream: Stream) -> BoatEnvState:
-        scene = begin(self.task, stream)
-        rest = jnp.zeros_like(scene.world.boats.u)
-        return BoatEnvState(scene, self.helm.autopilot.start(rest.shape), Inputs(rest, rest))
+    def reset(self, rng: Rng) -> BoatEnvState:
+        sim = sim_reset(self.task, rng)
+        rest = jnp.zeros_like(sim.world.boats.u)
+        return BoatEnvState(sim, self.pipeline.autopilot.start(rest.shape), Inputs(rest, rest))
 
     def observe(self, state: BoatEnvState) -> Array:
-        return FEATURES[self.features](look(self.task, state.scene))
+        return FEATURES[self.features](sim_observe(self.task, state.sim))
 
     def command(self, state: BoatEnvState, actions: Array) -> Command:
-        return command_of(self.actions, actions, look(self.task, state.scene))
+        return command_of(self.actions, actions, sim_observe(self.task, state.sim))
 
     def advance(self, state: BoatEnvState, command: Command) -> tuple[BoatEnvState, Terms, Array]:
         physics = self.task.physics
-        trim, inputs, filtered = self.helm(state.trim, look(self.task, state.scene), command)
-        scene, events = advance(self.task, state.scene, inputs)
-        terms = self.reward.terms(Transition(physics, state.scene, scene, events, state.inputs, filtered))
-        active = state.scene.world.working(physics)
-        return BoatEnvState(scene, trim, events.inputs), self.weighted(terms, active), active
+        observer, inputs, filtered = self.pipeline(state.observer, sim_observe(self.task, state.sim), command)
+        sim, events = sim_step(self.task, state.sim, inputs)
+        terms = self.reward.terms(Transition(physics, state.sim, sim, events, state.inputs, filtered))
+        active = state.sim.world.working(physics)
+        return BoatEnvState(sim, observer, events.inputs), self.weighted(terms, active), active

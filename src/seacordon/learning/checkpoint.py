@@ -10,10 +10,10 @@ from typing import Any
 
 import jax
 
-from seacordon.control.tensors import read_arrays, read_header, restored, save_tensors
 from seacordon.learning.migration import from_format_1
 from seacordon.learning.runner import Runner, RunnerState
 from seacordon.runtime import placed
+from seacordon.storage.tensors import read_arrays, read_header, restored, save_tensors
 
 FORMAT = 2
 CHECKPOINT_FILE = "checkpoint.safetensors"

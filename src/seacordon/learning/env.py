@@ -8,10 +8,11 @@ import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Bool, Float, Shaped
 
-from seacordon.scenario.task import Task
-from seacordon.world.geometry import Number, total
-from seacordon.world.noise import Stream
+from seacordon.assembly.task import Task
+from seacordon.world.batch import reduce_sum
+from seacordon.world.geometry import Number
 from seacordon.world.outcome import Outcome
+from seacordon.world.rng import Rng
 
 Terms = dict[str, Float[Array, "agent world"]]  # the weighted parts of a reward
 Observation = Float[Array, "world agent feature"]
@@ -41,8 +42,8 @@ class AbstractEnv(eqx.Module):
     """It never resets by itself. Every array of a state ends in the world axis; a learner's arrays lead with it."""
 
     @abc.abstractmethod
-    def reset(self, stream: Stream) -> Any:
-        """The first state of the episodes that `stream` stands for."""
+    def reset(self, rng: Rng) -> Any:
+        """The first state of the episodes that `rng` stands for."""
 
     @abc.abstractmethod
     def observe(self, state: Any) -> Float[Array, "agent world feature"]: ...
@@ -75,7 +76,7 @@ class AbstractEnv(eqx.Module):
         time_s, eased = self.clock(state)
         return state, Step(
             observation=observation,
-            reward=total(jnp.stack(list(terms.values()))).T,
+            reward=reduce_sum(jnp.stack(list(terms.values()))).T,
             active=active.T,
             terminated=outcome.terminated(),
             truncated=outcome.truncated(),
@@ -86,17 +87,17 @@ class AbstractEnv(eqx.Module):
 
 
 class AbstractTaskEnv(AbstractEnv):
-    """Episodes of a task, a control step at a time. A state has the simulator's as its `scene`."""
+    """Episodes of a task, a control step at a time. A state has the simulator's as its `sim`."""
 
     task: Task
     weights: dict[str, Number]
 
     def outcome(self, state: Any) -> Outcome:
-        return state.scene.world.outcome
+        return state.sim.world.outcome
 
     def clock(self, state: Any) -> tuple[Array, Array]:
-        world = state.scene.world
-        return world.time(self.task.physics), self.task.layout.starts_near(world.stream)
+        world = state.sim.world
+        return world.time(self.task.physics), self.task.layout.starts_near(world.rng)
 
     def weighted(self, terms: Terms, active: Array) -> Terms:
         return {name: weight * terms[name] * active for name, weight in self.weights.items()}

@@ -5,8 +5,8 @@ import re
 
 import numpy as np
 
-from seacordon.control.tensors import Arrays
-from seacordon.control.weights import weights_transposed
+from seacordon.policies.weights import weights_transposed
+from seacordon.storage.tensors import Arrays
 
 _RENAMED_SINCE_1 = (
     (r"^learned\.", ""),

@@ -8,16 +8,16 @@ from pydantic import Field
 
 from seacordon.errors import InputError, naming, unknown
 from seacordon.scenario.dotted import flattened
-from seacordon.scenario.fields import Table, validated
+from seacordon.scenario.fields import Settings, validated
 from seacordon.scenario.load import builtin_names, load, read_toml
-from seacordon.scenario.own import refuse_code
+from seacordon.scenario.plugin_settings import refuse_code
 from seacordon.scenario.schema import Scenario
 
 MIXES = Path(__file__).parent / "mixes"
 MOST_SCENARIOS = 200
 
 
-class Family(Table):
+class Family(Settings):
     """A scenario with some settings changed, and variants of that."""
 
     scenario: str
@@ -25,7 +25,7 @@ class Family(Table):
     variants: Annotated[list[dict[str, Any]], Field(min_length=1)] = [{}]
 
 
-class MixFile(Table):
+class MixFile(Settings):
     format: Literal[1] = 1
     family: Annotated[list[Family], Field(min_length=1)]
 

@@ -8,10 +8,9 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
-from seacordon.episodes.scene import Scene
-from seacordon.world.geometry import count, some, total
+from seacordon.episodes.simulator import SimState
+from seacordon.world.batch import count, gather, reduce_any, reduce_sum
 from seacordon.world.hull import Inputs
-from seacordon.world.neighbours import rows
 from seacordon.world.state import Physics
 from seacordon.world.step import Events, formation_of
 
@@ -20,8 +19,8 @@ class Transition(eqx.Module):
     """One control step of the truth. `events.formation` is under the assignment of `before`."""
 
     physics: Physics
-    before: Scene
-    after: Scene
+    before: SimState
+    after: SimState
     events: Events
     previous_inputs: Inputs
     filtered: Array
@@ -29,7 +28,7 @@ class Transition(eqx.Module):
     def of_own_target(self, values: Array) -> Array:
         """A `[target, world]` array read for each boat; zero for a boat without a target."""
         target = self.before.teams.target
-        return jnp.where(target >= 0, rows(values, target), jnp.zeros((), values.dtype))
+        return jnp.where(target >= 0, gather(values, target), jnp.zeros((), values.dtype))
 
     def chasing(self) -> Array:
         """The boats whose target was at large as the step began."""
@@ -37,7 +36,9 @@ class Transition(eqx.Module):
 
     def team_mean(self, values: Array) -> Array:
         teams = self.before.teams
-        return (values + total(jnp.where(teams.mates(), teams.members.pick(values), 0.0))) / (1 + count(teams.mates()))
+        return (values + reduce_sum(jnp.where(teams.mates(), teams.members.pick(values), 0.0))) / (
+            1 + count(teams.mates())
+        )
 
 
 class AbstractReward(eqx.Module):
@@ -90,5 +91,5 @@ class DenseReward(AbstractReward):
             "near_miss": -seconds * jnp.clip(1 - events.clearances.least() / (3 * physics.boat_radius), 0.0, 1.0),
             "contact": -seconds * events.clearances.contact(),
             "filtered": -seconds * transition.filtered,
-            "breach": -1.0 * (some(events.breached) & assigned),
+            "breach": -1.0 * (reduce_any(events.breached) & assigned),
         }

@@ -20,10 +20,10 @@ from jax import Array
 from jax.typing import ArrayLike
 from jaxtyping import Float, Int, UInt32
 
+from seacordon.learning.algorithms.learner import AbstractLearner, Collector, Losses, collect
 from seacordon.learning.env import AbstractEnv, Step
-from seacordon.learning.learner import AbstractLearner, Collector, Losses, collect
 from seacordon.learning.wrappers import AutoReset
-from seacordon.runtime import per_shard, placed, structure_of
+from seacordon.runtime import first_axes_merged, per_shard, placed, structure_of
 
 Sums = dict[str, Any]
 MOST_AT_ONCE = 4  # compiling a stack takes about 1 GB
@@ -81,7 +81,7 @@ class Stack(eqx.Module):
             state, seen = jax.lax.map(lambda each: function(*each), (self.envs, *inputs))
         else:
             state, seen = jax.vmap(function)(self.envs, *inputs)
-        return state, jax.tree.map(lambda array: array.reshape(-1, *array.shape[2:]), seen)
+        return state, first_axes_merged(seen)
 
 
 class StackState(eqx.Module):

@@ -1,6 +1,6 @@
 """The environment that users step themselves, spread over every core or GPU."""
 
-from typing import Any, cast
+from typing import cast
 
 import equinox as eqx
 import jax
@@ -9,15 +9,15 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from seacordon.control.calling import raise_faults
+from seacordon.assembly.task import Task
 from seacordon.errors import InputError
 from seacordon.learning.boat_env import BoatEnv
 from seacordon.learning.env import Step
 from seacordon.learning.wrappers import ActionRepeat, AutoReset, AutoResetState
-from seacordon.parts import Part
-from seacordon.runtime import per_shard
-from seacordon.scenario.task import Task
-from seacordon.world.noise import checked_seed
+from seacordon.plugins.calling import raise_faults
+from seacordon.plugins.plugin import Plugin
+from seacordon.runtime import first_axes_merged, per_shard
+from seacordon.world.rng import checked_seed
 
 
 class Env(eqx.Module):
@@ -28,7 +28,7 @@ class Env(eqx.Module):
     boats: int = eqx.field(static=True)
     features: int = eqx.field(static=True)
     shards: int = eqx.field(static=True)
-    parts: tuple[Part, ...] = eqx.field(static=True, default=())  # the user's own code in the environment
+    plugins: tuple[Plugin, ...] = eqx.field(static=True, default=())  # the user's own code in the environment
 
     __getattribute__ = object.__getattribute__  # Equinox's would walk every array to bind a method, at each call
 
@@ -47,19 +47,15 @@ class Env(eqx.Module):
                 f"actions must have shape (worlds, boats, 2) = {(self.worlds, self.boats, 2)}, not {np.shape(actions)}"
             )
         stepped = _step(self, state, jnp.asarray(actions, jnp.float32))
-        raise_faults(self.parts, stepped)
+        raise_faults(self.plugins, stepped)
         return stepped
-
-
-def _all_worlds(tree: Any) -> Any:
-    return jax.tree.map(lambda array: array.reshape(-1, *array.shape[2:]), tree)
 
 
 @jax.jit
 def _reset(env: Env, seed: Array) -> tuple[AutoResetState, Array]:
     reset = per_shard(lambda common, worlds: common[0].reset(common[1], worlds), env.shards)
     state, observation = reset((AutoReset(env.env), seed), jnp.arange(env.worlds).reshape(env.shards, -1))
-    return state, _all_worlds(observation)
+    return state, first_axes_merged(observation)
 
 
 @jax.jit
@@ -67,4 +63,4 @@ def _step(env: Env, state: AutoResetState, actions: Array) -> tuple[AutoResetSta
     state, step = per_shard(AutoReset.step, env.shards)(
         AutoReset(env.env), state, actions.reshape(env.shards, -1, env.boats, 2)
     )
-    return state, _all_worlds(step)
+    return state, first_axes_merged(step)

@@ -5,13 +5,13 @@ import math
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from seacordon.learning.folder import Row
+from seacordon.learning.run_directory import Row
 
 FOLDER = "tensorboard"
 
 
 @contextlib.contextmanager
-def events(folder: Path) -> Iterator[Callable[[list[Row]], None]]:
+def event_writer(folder: Path) -> Iterator[Callable[[list[Row]], None]]:
     """A function to give all the rows so far, as often as wanted. A resumed run writes its events anew."""
     from tensorboardX import SummaryWriter
 

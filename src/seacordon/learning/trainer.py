@@ -14,16 +14,18 @@ from typing import Any
 import jax
 import numpy as np
 
-from seacordon.control.calling import parts_in, raise_faults
-from seacordon.control.weights import POLICY_FILE, Stored, save_policy
 from seacordon.episodes.metrics import measures
-from seacordon.episodes.play import joined, play
+from seacordon.episodes.rollout import joined, play
 from seacordon.errors import DivergedError, InputError
-from seacordon.learning import folder as files
+from seacordon.learning import run_directory as files
 from seacordon.learning.checkpoint import checkpoint_header, load_checkpoint, save_checkpoint
-from seacordon.learning.folder import Row
 from seacordon.learning.methods import Method, TrainSettings
+from seacordon.learning.run_directory import Row
 from seacordon.learning.runner import Runner, RunnerState
+from seacordon.plugins.calling import raise_faults
+from seacordon.plugins.plugin import plugins_in
+from seacordon.policies.policy import AbstractStored
+from seacordon.policies.weights import POLICY_FILE, save_policy
 from seacordon.scenario.schema import Scenario
 
 SAVE_EVERY_S = 20.0
@@ -48,7 +50,7 @@ class Trainer:
         self.job = job
         specs = job.method.runners(job.scenario, job.settings)
         self.runners = [Runner(spec, number, job.seed, job.settings.shards or 1) for number, spec in enumerate(specs)]
-        self.parts = parts_in([spec.envs for spec in specs])
+        self.plugins = plugins_in([spec.envs for spec in specs])
         self.states: list[RunnerState] = []
         self.steps, self.seconds = 0, 0.0
         self.window: dict[str, float] = defaultdict(float)  # sums since the last row of metrics
@@ -73,7 +75,7 @@ class Trainer:
         if interrupted.is_set():
             raise KeyboardInterrupt
 
-    def policy(self) -> Stored:
+    def policy(self) -> AbstractStored:
         return self.job.method.policy(
             [runner.policy(state) for runner, state in zip(self.runners, self.states, strict=True)]
         )
@@ -81,7 +83,7 @@ class Trainer:
     def _iterate(self) -> None:
         for number, runner in enumerate(self.runners):
             self.states[number], sums = runner.iterate(self.states[number])
-            raise_faults(self.parts, sums)
+            raise_faults(self.plugins, sums)
             prefix = f"{runner.spec.name}/".lstrip("/")
             for name, values in sums.items():
                 if not np.isfinite(values).all():

@@ -11,9 +11,9 @@ from jax.typing import ArrayLike
 from jaxtyping import Int
 
 from seacordon.learning.env import AbstractEnv, Observation, Step, Terms
-from seacordon.world.geometry import choose, total
-from seacordon.world.noise import Stream
+from seacordon.world.batch import reduce_sum, tree_where
 from seacordon.world.outcome import Outcome
+from seacordon.world.rng import Rng
 
 
 class ActionRepeat(AbstractEnv):
@@ -22,8 +22,8 @@ class ActionRepeat(AbstractEnv):
     env: AbstractEnv
     repeats: int = eqx.field(static=True)
 
-    def reset(self, stream: Stream) -> Any:
-        return self.env.reset(stream)
+    def reset(self, rng: Rng) -> Any:
+        return self.env.reset(rng)
 
     def observe(self, state: Any) -> Array:
         return self.env.observe(state)
@@ -45,17 +45,17 @@ class ActionRepeat(AbstractEnv):
             after, terms, active = self.env.advance(now, command)
             ended = self.outcome(now).ended()
             earned = {name: jnp.where(ended, 0.0, term) for name, term in terms.items()}
-            return choose(ended, now, after), (earned, active)
+            return tree_where(ended, now, after), (earned, active)
 
         if self.repeats == 1:
             return self.env.advance(state, command)
         state, (terms, active) = jax.lax.scan(repeat, state, length=self.repeats)
-        return state, jax.tree.map(total, terms), active[0]
+        return state, jax.tree.map(reduce_sum, terms), active[0]
 
 
 class AutoResetState(eqx.Module):
     env: Any
-    stream: Stream  # from which each of a world's episodes forks its own
+    rng: Rng  # from which each of a world's episodes forks its own
     episode: Int[Array, " world"]
 
 
@@ -68,7 +68,7 @@ class AutoReset(eqx.Module):
         self, seed: ArrayLike, worlds: Int[Array, " world"], episode: ArrayLike = 0
     ) -> tuple[AutoResetState, Observation]:
         """`worlds` numbers them across all devices, so that a world is the same in any batch."""
-        state = self._start(Stream.of_episodes(seed, worlds, "training"), jnp.full_like(worlds, episode, int))
+        state = self._start(Rng.of_episodes(seed, worlds, "training"), jnp.full_like(worlds, episode, int))
         return state, self.env.observation(state.env)
 
     def step(self, state: AutoResetState, actions: Array) -> tuple[AutoResetState, Step]:
@@ -76,8 +76,8 @@ class AutoReset(eqx.Module):
         state = self._restart(replace(state, env=after), step.terminated | step.truncated)
         return state, replace(step, observation=self.env.observation(state.env))
 
-    def _start(self, stream: Stream, episode: Array) -> AutoResetState:
-        return AutoResetState(self.env.reset(stream.fork(episode)), stream, episode)
+    def _start(self, rng: Rng, episode: Array) -> AutoResetState:
+        return AutoResetState(self.env.reset(rng.fork(episode)), rng, episode)
 
     def _restart(self, state: AutoResetState, ended: Array) -> AutoResetState:
         """Only the worlds that ended, a few at a time, so that the others pay nothing."""
@@ -88,8 +88,8 @@ class AutoReset(eqx.Module):
         def restart_some(carry: tuple[AutoResetState, Array]) -> tuple[AutoResetState, Array]:
             now, waiting = carry
             index = jnp.flatnonzero(waiting, size=batch, fill_value=worlds)
-            stream, episode = jax.tree.map(lambda a: a.at[index].get(mode="clip"), (now.stream, now.episode))
-            fresh = self._start(stream, episode + 1)
+            rng, episode = jax.tree.map(lambda a: a.at[index].get(mode="clip"), (now.rng, now.episode))
+            fresh = self._start(rng, episode + 1)
             now = jax.tree.map(lambda old, new: old.at[..., index].set(new, mode="drop"), now, fresh)
             return now, waiting.at[index].set(False, mode="drop")
 

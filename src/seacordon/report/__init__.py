@@ -1,1 +1,1 @@
-"""Offline HTML pages and figures, made from plain data: logs, JSON documents and arrays."""
+"""Offline HTML pages and figures, made from logs and JSON documents."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from seacordon.episodes.statistics import Estimate
 from seacordon.report import palette, plots
-from seacordon.report.wording import METRICS, Metric, amount, counted, interval, percent, with_interval
+from seacordon.report.formatting import METRICS, Metric, amount, counted, interval, percent, with_interval
 
 MAX_FAILURES = 30
 

@@ -9,11 +9,12 @@ import numpy as np
 
 from seacordon.episodes.arrays import Log, axes
 from seacordon.errors import InputError
-from seacordon.report.shores import AREAS
+from seacordon.report.areas import AREAS
+from seacordon.scenario.schema import GoalSettings
 from seacordon.world.geometry import Vec, cpa_time
 
 
-class Episode:
+class EpisodeView:
     """A one-episode log whose arrays, read as `episode[name]`, have no episode axis and no padding rows."""
 
     def __init__(self, log: Log) -> None:
@@ -39,9 +40,7 @@ class Episode:
     @property
     def band(self) -> tuple[float, float]:
         """The least and greatest range from a target that count towards the goal [m]."""
-        growth = self.target_length / 2
-        inner = self.goal["min_range_m"] + growth if self.goal["kind"] == "ring" else 0.0
-        return inner, self.goal["max_range_m"] + growth
+        return GoalSettings.model_construct(**self.goal).grown(self.target_length).band()
 
     @property
     def target_length(self) -> float:
@@ -86,7 +85,7 @@ class Event:
     boats: tuple[int, ...] = ()
 
 
-def events(episode: Episode) -> list[Event]:
+def events(episode: EpisodeView) -> list[Event]:
     """Every event, the gravest kinds first and in order of time within a kind."""
     teams = episode["assignment"]
     reassigned = np.zeros(teams.shape, bool)
@@ -118,19 +117,19 @@ def _name_boats(boats: list[int]) -> str:
     return f"Boats {', '.join(others)} and {last}" if others else f"Boat {last}"
 
 
-def _rings(episode: Episode) -> Iterator[Event]:
+def _rings(episode: EpisodeView) -> Iterator[Event]:
     ringed_at = episode["ringed_at"]
     for target in np.argsort(ringed_at)[: np.isfinite(ringed_at).sum()]:
         yield Event(episode.row_at(ringed_at[target]), "ringed", f"Target {target + 1} {episode.achieved}")
 
 
-def _arrivals(episode: Episode) -> Iterator[Event]:
+def _arrivals(episode: EpisodeView) -> Iterator[Event]:
     for row, target in np.argwhere(_onsets(episode["target_present"])).tolist():
         if row > 0:
             yield Event(row, "arrived", f"Target {target + 1} arrived")
 
 
-def _breaches(episode: Episode) -> Iterator[Event]:
+def _breaches(episode: EpisodeView) -> Iterator[Event]:
     last = len(episode.time) - 1
     if "breached" in episode:
         yield from (Event(last, "breach", f"Target {n + 1} breached") for n in np.flatnonzero(episode["breached"]))

@@ -23,8 +23,8 @@ from numpy.typing import ArrayLike
 from seacordon.episodes.arrays import Log
 from seacordon.errors import InputError, unknown
 from seacordon.report import palette, series
-from seacordon.report.episode import Episode
-from seacordon.report.shores import draw_areas
+from seacordon.report.areas import draw_areas
+from seacordon.report.episode import EpisodeView
 
 STYLE: dict[Any, Any] = {
     "axes.axisbelow": True,
@@ -76,7 +76,7 @@ def svg(figure: Figure) -> bytes:
 
 def tracks(log: Log, ax: Axes | None = None, title: str = "") -> Figure:
     """Every track from its start, in team colours, with the rings as made, the obstacles and the asset."""
-    episode = Episode(log)
+    episode = EpisodeView(log)
     boats, teams = episode["boat_state"][..., :2], episode["assignment"]
     with style():
         figure, ax = _canvas(ax, title, "East (m)", "North (m)", height=5.5)
@@ -108,7 +108,7 @@ def tracks(log: Log, ax: Axes | None = None, title: str = "") -> Figure:
     return figure
 
 
-def _draw_target(ax: Axes, episode: Episode, target: int) -> None:
+def _draw_target(ax: Axes, episode: EpisodeView, target: int) -> None:
     track, when = episode["target_position"][:, target], episode["ringed_at"][target]
     colour, (inner, outer) = palette.colour(target), episode.band
     ax.plot(*track.T, "--", color=palette.INK, linewidth=1)
@@ -125,7 +125,7 @@ def _draw_target(ax: Axes, episode: Episode, target: int) -> None:
 
 def assignment_history(log: Log, ax: Axes | None = None, title: str = "") -> Figure:
     """A bar for each boat, coloured by its target at each time."""
-    episode = Episode(log)
+    episode = EpisodeView(log)
     with style():
         figure, ax = _canvas(ax, title, "Time (s)", "Boat", height=2.4)
         teams = range(-1, episode.targets)
@@ -151,7 +151,7 @@ def assignment_history(log: Log, ax: Axes | None = None, title: str = "") -> Fig
 
 def time_series(log: Log, name: str, ax: Axes | None = None, title: str | None = None, legend: bool = True) -> Figure:
     """One of the run page's plots, with a colour for each boat: range, gap, speed, heading, thrust or moment."""
-    episode = Episode(log)
+    episode = EpisodeView(log)
     known = series.time_series(episode)
     if name not in known:
         raise unknown("time series", name, known)

@@ -11,12 +11,12 @@ import jinja2
 import numpy as np
 
 from seacordon.episodes.arrays import Log
-from seacordon.report import comparison, palette, plots, wording
-from seacordon.report.episode import Episode
+from seacordon.report import comparison, formatting, palette, plots
+from seacordon.report.blocks import Chart, Claim, Replay, Section, Table
+from seacordon.report.episode import EpisodeView
+from seacordon.report.formatting import METRICS, Metric, amount, counted, number, percent
 from seacordon.report.replay import replay
 from seacordon.report.series import target_speeds
-from seacordon.report.study import Chart, Claim, Replay, Section, Table
-from seacordon.report.wording import METRICS, Metric, amount, counted, number, percent
 
 __all__ = [
     "Chart",
@@ -33,7 +33,7 @@ __all__ = [
 
 def run_page(log: Log) -> str:
     """One episode: its verdict, replay and time plots."""
-    episode = Episode(log)
+    episode = EpisodeView(log)
     return _render("run.html", episode=episode, replay=replay(episode), facts=list(_episode_facts(episode)))
 
 
@@ -55,7 +55,7 @@ def evaluation_page(
         panels=list(comparison.panels(controllers)),
         curve=comparison.success_curve(controllers, times or {}),
         failures=list(comparison.failures(controllers, result["episodes"])),
-        replays={title: replay(Episode(log)) for title, log in (replays or {}).items()},
+        replays={title: replay(EpisodeView(log)) for title, log in (replays or {}).items()},
     )
 
 
@@ -87,7 +87,7 @@ def study_page(
     )
 
 
-def _episode_facts(episode: Episode) -> Iterator[tuple[str, str, str]]:
+def _episode_facts(episode: EpisodeView) -> Iterator[tuple[str, str, str]]:
     """Each as a label, a figure and a note."""
     ringed = np.isfinite(episode["ringed_at"])
     yield f"Targets {episode.achieved}", f"{ringed.sum():,} of {len(ringed):,}", f"by {counted(episode.boats, 'boat')}"
@@ -129,9 +129,9 @@ def _learning_curve(group: str, name: str, steps: np.ndarray, values: np.ndarray
 
 def _block(block: Chart | Table | Replay) -> dict[str, Any]:
     if isinstance(block, Replay):
-        return {"caption": block.caption, "replay": replay(Episode(block.log))}
+        return {"caption": block.caption, "replay": replay(EpisodeView(block.log))}
     if isinstance(block, Table):
-        rows = [[wording.cell(value) for value in row] for row in block.rows]
+        rows = [[formatting.cell(value) for value in row] for row in block.rows]
         return {"caption": block.caption, "header": block.header, "rows": rows}
     from seacordon.report import figures  # matplotlib takes longer to import than the other pages take to make
 
@@ -151,7 +151,7 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(asset=_asset, palette=palette, wording=wording)
+    environment.globals.update(asset=_asset, palette=palette, formatting=formatting)
     return environment
 
 

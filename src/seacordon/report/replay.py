@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 
 from seacordon.report import palette, plots
-from seacordon.report.episode import Episode, Event, events
+from seacordon.report.areas import AREAS
+from seacordon.report.episode import EpisodeView, Event, events
 from seacordon.report.plots import packed
 from seacordon.report.series import plotted_boats, time_series
-from seacordon.report.shores import AREAS
 
 MAX_POSITIONS = 200_000  # frames times vessels; about 4 MB of page
 MAX_EVENTS = 300
 
 
-def replay(episode: Episode) -> dict[str, Any]:
+def replay(episode: EpisodeView) -> dict[str, Any]:
     """The player's `scene` and `plots`, and what the page writes around them."""
     everything = events(episode)
     listed = sorted(everything[:MAX_EVENTS], key=lambda event: event.row)
@@ -37,7 +37,7 @@ def replay(episode: Episode) -> dict[str, Any]:
     }
 
 
-def _frames(episode: Episode, listed: list[Event]) -> np.ndarray:
+def _frames(episode: EpisodeView, listed: list[Event]) -> np.ndarray:
     """The rows to keep: an even spread, and those of the grave events, so that a ring is seen as it was judged."""
     limit = min(plots.MAX_POINTS, max(2, MAX_POSITIONS // (episode.boats + episode.targets)))
     if len(episode.time) <= limit:
@@ -47,7 +47,7 @@ def _frames(episode: Episode, listed: list[Event]) -> np.ndarray:
     return np.union1d(plots.thinned(len(episode.time), limit - len(grave)), grave)
 
 
-def _scene(episode: Episode, rows: np.ndarray, listed: list[Event]) -> dict[str, Any]:
+def _scene(episode: EpisodeView, rows: np.ndarray, listed: list[Event]) -> dict[str, Any]:
     state = episode["boat_state"]
     # The bits are FLAG's in chart.js.
     flags = ~episode["boat_active"] * 1 + episode["filtered"] * 2 + (episode["boat_stage"] == 1) * 4
@@ -89,7 +89,7 @@ def _scene(episode: Episode, rows: np.ndarray, listed: list[Event]) -> dict[str,
     return scene
 
 
-def _plots(episode: Episode, boats: np.ndarray) -> Iterator[dict[str, Any]]:
+def _plots(episode: EpisodeView, boats: np.ndarray) -> Iterator[dict[str, Any]]:
     rows = plots.thinned(len(episode.time))
     time, teams = episode.time[rows], episode["assignment"][rows]
     served = np.unique(teams[:, boats])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seacordon.report.episode import Episode
+from seacordon.report.episode import EpisodeView
 
 MAX_LINES = 12
 
@@ -21,7 +21,7 @@ class Series:
     period: float | None = None  # where the values wrap round
 
 
-def time_series(episode: Episode) -> dict[str, Series]:
+def time_series(episode: EpisodeView) -> dict[str, Series]:
     """The series named range, gap (for a ring goal only), speed, heading, thrust and moment."""
     teams, state = episode["assignment"], episode["boat_state"]
     own_target = np.take_along_axis(episode["target_position"], np.maximum(teams, 0)[..., None], axis=1)
@@ -41,7 +41,7 @@ def time_series(episode: Episode) -> dict[str, Series]:
     }
 
 
-def target_speeds(episode: Episode) -> np.ndarray:
+def target_speeds(episode: EpisodeView) -> np.ndarray:
     """Each target's speed over the step that follows each row [m/s]; NaN unless it is at large, and in the last row."""
     moves = np.linalg.norm(np.diff(episode["target_position"], axis=0), axis=-1)
     speeds = np.concatenate([moves / np.diff(episode.time)[:, None], np.full((1, episode.targets), np.nan)])
@@ -49,7 +49,7 @@ def target_speeds(episode: Episode) -> np.ndarray:
     return np.where(stopped | ~episode["target_present"], np.nan, speeds)
 
 
-def plotted_boats(episode: Episode) -> np.ndarray:
+def plotted_boats(episode: EpisodeView) -> np.ndarray:
     """The boats that get a line: all of a small fleet, else the teams of the targets ringed last or never."""
     if episode.boats <= MAX_LINES:
         return np.arange(episode.boats)
@@ -62,14 +62,14 @@ def plotted_boats(episode: Episode) -> np.ndarray:
     return np.sort(list(in_order)[:MAX_LINES])
 
 
-def _ground_speeds(episode: Episode) -> np.ndarray:
+def _ground_speeds(episode: EpisodeView) -> np.ndarray:
     heading, surge, sway = np.moveaxis(episode["boat_state"][..., 2:5], -1, 0)
     east, north = np.moveaxis(episode["boat_current"], -1, 0)
     cos, sin = np.cos(heading), np.sin(heading)
     return np.hypot(surge * cos - sway * sin + east, surge * sin + sway * cos + north)
 
 
-def _gap_series(episode: Episode, bearings: np.ndarray) -> Series:
+def _gap_series(episode: EpisodeView, bearings: np.ndarray) -> Series:
     """How far each boat's gap to the next teammate anticlockwise is from 360/K, or its team's sum of those."""
     rows, boats = np.nonzero(episode["assignment"] >= 0)
     ring = rows * episode.targets + episode["assignment"][rows, boats]  # one number for each team in each row

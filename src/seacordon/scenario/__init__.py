@@ -1,1 +1,1 @@
-"""Scenario settings, and the tasks built from them."""
+"""A scenario's settings: their schema, their checks, and reading them from files."""

@@ -4,26 +4,27 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping
+from typing import Any
 
-from seacordon.scenario.fields import listed
+from seacordon.errors import InputError
+from seacordon.scenario.fields import listed, validated
 from seacordon.scenario.hulls import step_problems
-from seacordon.scenario.place_schema import place_problems
-from seacordon.scenario.sensing_schema import link_problems
+from seacordon.scenario.schema import FORMAT, Scenario
+from seacordon.world.neighbours import ALL_KEPT
 
-if TYPE_CHECKING:
-    from seacordon.scenario.schema import Scenario
-
-FORMAT = 1
+MOST_DELAY_STEPS = 60
+MOST_BOATS_WITHOUT_CENTRE = 16
 MOST_STEPS = 100_000
 FULLEST = 0.3  # the share of a region that discs may fill; random placing jams at 0.55
 
 
-def impossibilities(scenario: Scenario) -> Iterator[str]:
-    for check in (_format, _counts, _hulls, _goal, _time, _boat_starts, _target_starts, _obstacles, link_problems):
-        yield from check(scenario)
-    yield from place_problems(scenario)
+def checked_scenario(data: Mapping[str, Any]) -> Scenario:
+    scenario = validated(Scenario, data)
+    for check in (_format, _counts, _hulls, _goal, _time, _boat_starts, _target_starts, _obstacles, _links, _place):
+        for problem in check(scenario):
+            raise InputError(problem)
+    return scenario
 
 
 def _format(s: Scenario) -> Iterator[str]:
@@ -137,3 +138,36 @@ def _obstacles(s: Scenario) -> Iterator[str]:
     taken = o.count * _disc(sum(o.radius_m) + o.clearance_m) + o.moving * _disc(sum(o.moving_radius_m) + o.clearance_m)
     if taken > FULLEST * s.area() ** 2:
         yield f"no room for {o.count} fixed and {o.moving} moving obstacles: enlarge area_m from {s.area():g}"
+
+
+def _place(s: Scenario) -> Iterator[str]:
+    place, targets = s.place, s.targets
+    if targets.sectors_deg and any(one.bearing_deg for one in targets.each):
+        yield "targets.sectors_deg and a bearing_deg in targets.each cannot both be given"
+    if targets.behaviour == "track":
+        if place is None or not place.traffic:
+            yield "targets.behaviour = track needs a file of tracks in place.traffic"
+        elif len(set(targets.vessels)) != targets.count or len(targets.vessels) != targets.count:
+            yield f"targets.count is {targets.count}, so targets.vessels must name {targets.count} different vessels"
+    if place is None:
+        return
+    if place.zone and s.asset is None:
+        yield "place.zone is guarded like an asset, so it needs an [asset] table"
+    if place.reach_m is not None and place.reach_m < (needed := s.farthest_start() + 3 * s.ring().max_range_m):
+        yield f"place.reach_m = {place.reach_m:g} must be at least {needed:.0f}, to hold every start and a ring"
+
+
+def _links(s: Scenario) -> Iterator[str]:
+    if s.links is None:
+        return
+    longest = f"links.delay_s lets a message take {s.links.longest_delay_s():g} s"
+    if s.links.delay_steps(s.step_s) > MOST_DELAY_STEPS:
+        yield f"{longest}; the limit is {MOST_DELAY_STEPS} steps of step_s = {s.step_s}"
+    if s.links.cache_s <= s.links.longest_delay_s():
+        yield f"{longest}, so links.cache_s = {s.links.cache_s:g} would discard it on arrival"
+    if s.links.centre:
+        return
+    if s.boats.count > MOST_BOATS_WITHOUT_CENTRE or s.boats.count + s.targets.count > ALL_KEPT:
+        yield f"links.centre = false allows {MOST_BOATS_WITHOUT_CENTRE} boats, and {ALL_KEPT} vessels in all"
+    if s.control.assignment is not None:
+        yield "control.assignment would have no effect: with links.centre = false each boat chooses for itself"

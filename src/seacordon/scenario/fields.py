@@ -9,11 +9,11 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from seacordon.errors import InputError, unknown
 
-T = TypeVar("T", bound="Table")
+T = TypeVar("T", bound="Settings")
 LARGEST = 1e5  # metres, seconds or the like; float32 has no precision to spare beyond it
 
 
-class Table(BaseModel):
+class Settings(BaseModel):
     """A TOML table with no unknown key and no coercion."""
 
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False, defer_build=True)
@@ -77,7 +77,7 @@ def validated(model: type[T], data: Mapping[str, Any], prefix: str = "") -> T:
         raise InputError("\n".join(problems)) from None
 
 
-def _explain(model: type[Table], problem: Any, prefix: str) -> str:
+def _explain(model: type[Settings], problem: Any, prefix: str) -> str:
     key = prefix + ".".join(part for part in problem["loc"] if isinstance(part, str) and part.isidentifier())
     if problem["type"] == "extra_forbidden":
         if not (name := problem["loc"][-1]).isidentifier():
@@ -98,21 +98,23 @@ def _explain(model: type[Table], problem: Any, prefix: str) -> str:
     return f"{key} = {json.dumps(problem['input'], default=str, ensure_ascii=False)[:80]}: {reason}"
 
 
-def _tables_in(annotation: Any) -> Iterator[type[Table]]:
-    if isinstance(annotation, type) and issubclass(annotation, Table):
+def _tables_in(annotation: Any) -> Iterator[type[Settings]]:
+    if isinstance(annotation, type) and issubclass(annotation, Settings):
         yield annotation
     for argument in get_args(annotation):
         yield from _tables_in(argument)
 
 
-def _keys(model: type[Table], prefix: str = "") -> Iterator[str]:
+def _keys(model: type[Settings], prefix: str = "") -> Iterator[str]:
     for name, field in model.model_fields.items():
         yield prefix + name
         for table in _tables_in(field.annotation):
             yield from _keys(table, f"{prefix}{name}.")
 
 
-def idle_settings(root: Table, table: Table | None = None, prefix: str = "") -> Iterator[tuple[str, Only, Any, Any]]:
+def idle_settings(
+    root: Settings, table: Settings | None = None, prefix: str = ""
+) -> Iterator[tuple[str, Only, Any, Any]]:
     """Each setting that has no effect as things stand: its key, its condition, its value and its default."""
     table = root if table is None else table
     for name, field in type(table).model_fields.items():
@@ -120,11 +122,11 @@ def idle_settings(root: Table, table: Table | None = None, prefix: str = "") -> 
         unmet = [only for only in field.metadata if isinstance(only, Only) and not only.applies(root)]
         if unmet:
             yield prefix + name, unmet[0], value, field.get_default(call_default_factory=True)
-        elif isinstance(value, Table):
+        elif isinstance(value, Settings):
             yield from idle_settings(root, value, f"{prefix}{name}.")
 
 
-def idle_among(settings: Table, keys: Iterable[str]) -> dict[str, Only]:
+def idle_among(settings: Settings, keys: Iterable[str]) -> dict[str, Only]:
     """Those of `keys` that were set to no effect, each with its condition."""
     given = list(keys)
     return {
@@ -134,7 +136,7 @@ def idle_among(settings: Table, keys: Iterable[str]) -> dict[str, Only]:
     }
 
 
-def refuse_idle(settings: Table, keys: Iterable[str]) -> None:
+def refuse_idle(settings: Settings, keys: Iterable[str]) -> None:
     """Refuse any of the user's `keys` that would silently do nothing."""
     for key, only in idle_among(settings, keys).items():
         raise InputError(f"{key} would have no effect: it applies only {only.when}")

@@ -7,7 +7,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from seacordon.scenario.fields import Table
+from seacordon.scenario.fields import Settings
 
 FORMAT = 1
 GRAVITY = 9.81  # m/s²
@@ -32,7 +32,7 @@ def settled(force: float, linear: float, quadratic: float) -> float:
     return 2 * force / (linear + math.sqrt(linear**2 + 4 * quadratic * force))
 
 
-class _Outline(Table):
+class _Outline(Settings):
     format: Annotated[int, AfterValidator(_readable)] = FORMAT
     description: str = ""
     length_m: Length
@@ -47,7 +47,7 @@ class _Outline(Table):
         return self.length_m * self.beam() / 5 if self.windage_m2 is None else self.windage_m2
 
 
-class Mass(Table):
+class Mass(Settings):
     """With the added mass of the water."""
 
     surge_kg: Inertia
@@ -56,18 +56,18 @@ class Mass(Table):
     sway_yaw_kg_m: Annotated[float, Field(ge=-1e12, le=1e12)] = 0.0
 
 
-class Damping(Table):
+class Damping(Settings):
     surge: Coefficient = 0.0
     sway: Coefficient = 0.0
     yaw: Coefficient = 0.0
 
 
-class CrossFlow(Table):
+class CrossFlow(Settings):
     drag: Coefficient = 0.0
     span_m: Length | None = None
 
 
-class Drive(Table):
+class Drive(Settings):
     max_thrust_n: Inertia
     max_astern_n: Coefficient = 0.0
     max_moment_n_m: Inertia | None = None

@@ -14,11 +14,12 @@ from typing import Any
 import tomli_w
 
 from seacordon.errors import InputError, naming, unknown
+from seacordon.scenario.checks import checked_scenario
 from seacordon.scenario.dotted import flattened, merged, nested
-from seacordon.scenario.fields import idle_among, idle_settings, refuse_idle, validated
+from seacordon.scenario.fields import idle_among, idle_settings, refuse_idle
 from seacordon.scenario.hulls import with_files_read
-from seacordon.scenario.own import own_parts, refuse_code
 from seacordon.scenario.place_schema import in_metres, with_paths
+from seacordon.scenario.plugin_settings import plugins_named, refuse_code
 from seacordon.scenario.schema import Scenario
 
 BUILTIN = Path(__file__).parent / "builtin"
@@ -56,7 +57,7 @@ def load(source: Source, overrides: Overrides = None) -> Loaded:
         return load(source.name, {**source.overrides, **changes}) if changes else source
     if key := next((key for key in changes if key.startswith("train.")), None):
         raise InputError(f"{key} would have no effect: it applies only to training")
-    name, own = os.fspath(source), own_parts(changes)
+    name, own = os.fspath(source), plugins_named(changes)
     changes = {key: value for key, value in changes.items() if key not in own}
     files = list(_files(name, Path(), ()))
     builtins = sum(path.parent == BUILTIN for path, _ in files)
@@ -65,11 +66,11 @@ def load(source: Source, overrides: Overrides = None) -> Loaded:
         settings = _checked(layers)
         for count in range(builtins + 1, len(layers) + 1):
             refuse_idle(settings, _idle_from_the_first(settings, layers[:count]))
-    return Loaded(name, changes | own, settings.with_own(own))
+    return Loaded(name, changes | own, settings.with_plugins(own))
 
 
 def _checked(layers: Sequence[Mapping[str, Any]]) -> Scenario:
-    return validated(Scenario, in_metres(merged(*layers)))
+    return checked_scenario(in_metres(merged(*layers)))
 
 
 def _idle_from_the_first(settings: Scenario, layers: Sequence[Mapping[str, Any]]) -> Iterable[str]:

@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from datetime import UTC, date, datetime, time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from seacordon.errors import InputError
-from seacordon.scenario.fields import Name, Only, Positive, Size, Table, listed, validated
-
-if TYPE_CHECKING:
-    from seacordon.scenario.schema import Scenario
+from seacordon.scenario.fields import Name, Only, Positive, Settings, Size, listed, validated
 
 FILES = tuple(f"place.{name}" for name in ("chart", "no_go", "zone", "current", "wind", "traffic"))
 POINT_LISTS = (("boats", "stations"), ("boats", "positions_m"), ("targets", "positions_m"))
@@ -50,12 +47,12 @@ Vessels = Annotated[list[str], BeforeValidator(lambda ids: [str(i) if type(i) is
 Scale = Annotated[float, Field(ge=0, le=10)]
 
 
-class Position(Table):
+class Position(Settings):
     lon: Annotated[float, Field(ge=-180, le=360)]
     lat: Annotated[float, Field(ge=-89, le=89)]
 
 
-class Place(Table):
+class PlaceSettings(Settings):
     origin: Position
     start: Moment | None = None
     window_s: Annotated[float, Field(ge=0, le=LONGEST_WINDOW_S), _given("current", "wind", "traffic")] = 0.0
@@ -128,31 +125,3 @@ def _metres(data: Mapping[str, Any], point: Mapping[str, Any], key: str) -> list
             f"{MOST_REACH_M / 1000:.0f} km. Are the two swapped?"
         )
     return [round(float(along), 2) for along in metres]
-
-
-def farthest_start(s: Scenario) -> float:
-    """Of any boat or target that does not follow a track, from the origin [m]."""
-    boats = s.boats
-    targets = s.area() / 2 if s.targets.start == "scatter" else s.farthest_target()
-    targets *= s.targets.behaviour != "track"
-    spread = {"box": boats.box_m / 2, "scatter": s.area() / 2, "fixed": 0.0}.get(boats.start, boats.range_m[1])
-    centres = boats.positions_m if boats.start == "fixed" else boats.stations
-    centre = targets if boats.start == "near" else max((math.hypot(*point) for point in centres), default=0.0)
-    return max(targets, centre + spread)
-
-
-def place_problems(s: Scenario) -> Iterator[str]:
-    place, targets = s.place, s.targets
-    if targets.sectors_deg and any(one.bearing_deg for one in targets.each):
-        yield "targets.sectors_deg and a bearing_deg in targets.each cannot both be given"
-    if targets.behaviour == "track":
-        if place is None or not place.traffic:
-            yield "targets.behaviour = track needs a file of tracks in place.traffic"
-        elif len(set(targets.vessels)) != targets.count or len(targets.vessels) != targets.count:
-            yield f"targets.count is {targets.count}, so targets.vessels must name {targets.count} different vessels"
-    if place is None:
-        return
-    if place.zone and s.asset is None:
-        yield "place.zone is guarded like an asset, so it needs an [asset] table"
-    if place.reach_m is not None and place.reach_m < (needed := farthest_start(s) + 3 * s.ring().max_range_m):
-        yield f"place.reach_m = {place.reach_m:g} must be at least {needed:.0f}, to hold every start and a ring"

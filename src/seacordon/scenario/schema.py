@@ -5,15 +5,15 @@ from __future__ import annotations
 import math
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr
 
-from seacordon.parts import Part
-from seacordon.scenario.checks import FORMAT, impossibilities
-from seacordon.scenario.fields import Name, Only, Point, Positive, Real, Size, Span, Speed, Switch, Table, listed
+from seacordon.plugins.plugin import Plugin
+from seacordon.scenario.fields import Name, Only, Point, Positive, Real, Settings, Size, Span, Speed, Switch, listed
 from seacordon.scenario.hulls import Hulls
-from seacordon.scenario.place_schema import Place, Vessels, drawn
-from seacordon.scenario.sensing_schema import Links, Sensors
+from seacordon.scenario.place_schema import PlaceSettings, Vessels, drawn
+from seacordon.scenario.sensing_schema import LinkSettings, SensorSettings
 
+FORMAT = 1
 MOST_BOATS, MOST_TARGETS, MOST_OBSTACLES = 1000, 250, 500
 ESCAPE_ALLOWANCE_S = 900.0
 
@@ -53,7 +53,7 @@ _REASSIGNING = Only(
 _MOVERS = Only("when obstacles.moving is above 0", lambda s: s.obstacles.moving > 0)
 
 
-class Boats(Table):
+class BoatSettings(Settings):
     count: Annotated[int, Field(ge=1, le=MOST_BOATS)] = 6
     hull: Hulls = "skiff"
     contact_m: Positive = 2.0
@@ -68,7 +68,7 @@ class Boats(Table):
     lost_at_s: Annotated[Span[Size], Only("when boats.lost is above 0", lambda s: s.boats.lost > 0)] = (0.0, 60.0)
 
 
-class OneTarget(Table):
+class OneTargetSettings(Settings):
     """What differs for one target."""
 
     range_m: Span[Positive] | None = None
@@ -77,7 +77,7 @@ class OneTarget(Table):
     arrival_s: Span[Size] | None = None
 
 
-class Targets(Table):
+class TargetSettings(Settings):
     count: Annotated[int, Field(ge=1, le=MOST_TARGETS)] = 2
     behaviour: Annotated[
         Literal["potential", "straight", "escape-along", "escape-random", "dash", "feint", "track", "gap", "learned"],
@@ -99,7 +99,7 @@ class Targets(Table):
         45.0,
         45.0,
     )
-    each: list[OneTarget] = []
+    each: list[OneTargetSettings] = []
     push_m_s: Annotated[Speed, _behaviour("potential")] = 0.5
     alert_m: Annotated[Size, _behaviour("potential", "gap")] = 50.0
     idle_m_s: Annotated[Speed, _behaviour("potential", "gap")] = 0.5
@@ -133,7 +133,7 @@ class Targets(Table):
         return self.positions_m if self.start == "fixed" else []
 
 
-class Goal(Table):
+class GoalSettings(Settings):
     kind: Annotated[Literal["ring", "reach"], Name] = "ring"
     min_boats: Annotated[int, Field(ge=3, le=64), _RING] = 3
     min_range_m: Annotated[Size, _RING] = 10.0
@@ -148,12 +148,21 @@ class Goal(Table):
         middle = (self.min_range_m + self.max_range_m) / 2 if self.kind == "ring" else 0.0
         return self.radius_m or max(middle, 0.8 * self.max_range_m)
 
+    def grown(self, target_length_m: float) -> GoalSettings:
+        """As measured from a target's centre: every range grows by half of the target's length."""
+        ranges = {"min_range_m": self.min_range_m, "max_range_m": self.max_range_m, "radius_m": self.radius()}
+        return self.model_copy(update={name: value + target_length_m / 2 for name, value in ranges.items()})
 
-class Asset(Table):
+    def band(self) -> tuple[float, float]:
+        """The least and the greatest range that count."""
+        return self.min_range_m if self.kind == "ring" else 0.0, self.max_range_m
+
+
+class AssetSettings(Settings):
     breach_m: Positive = 10.0
 
 
-class Obstacles(Table):
+class ObstacleSettings(Settings):
     count: Annotated[int, Field(ge=0, le=MOST_OBSTACLES)] = 0
     radius_m: Annotated[Span[Positive], Only("when obstacles.count is above 0", lambda s: s.obstacles.count > 0)] = (
         10.0,
@@ -165,24 +174,24 @@ class Obstacles(Table):
     clearance_m: Annotated[Size, _ANY_OBSTACLE] = 25.0
 
 
-class Disturbance(Table):
+class DisturbanceSettings(Settings):
     strength: Annotated[float, Field(ge=0, le=10)] = 1.0
     alpha_per_s: Annotated[float, Field(ge=0.01, le=100)] = 1.0
 
 
-class Weather(Table):
+class WeatherSettings(Settings):
     wind_m_s: Annotated[Span[Annotated[float, Field(ge=0, le=40)]], drawn("wind")] = (0.0, 0.0)
     current_m_s: Annotated[Span[Annotated[float, Field(ge=0, le=10)]], drawn("current")] = (0.0, 0.0)
     cell_m: Annotated[Positive, Field(ge=1)] = 50.0
 
 
-class Assignment(Table):
+class AssignmentSettings(Settings):
     every_step: bool = True
     saving_m: Annotated[Size, _REASSIGNING] = 2.0
     speed_weight: Size = 0.4
 
 
-class Control(Table):
+class ControlSettings(Settings):
     """Stages of the controller. A stage that is not set here is the one that the controller comes with."""
 
     safety: bool | None = None
@@ -193,7 +202,7 @@ class Control(Table):
     search: Annotated[bool | None, _SHORT_SIGHT] = None
 
 
-class Scenario(Table):
+class Scenario(Settings):
     format: int = FORMAT
     description: str = ""
     step_s: Annotated[float, Field(ge=0.01, le=5)] = 0.2
@@ -207,34 +216,28 @@ class Scenario(Table):
             ),
         ),
     ] = None
-    boats: Boats = Field(default_factory=Boats)
-    targets: Targets = Field(default_factory=Targets)
-    goal: Goal = Field(default_factory=Goal)
-    asset: Annotated[Asset | None, Switch] = None
-    obstacles: Obstacles = Field(default_factory=Obstacles)
-    disturbance: Annotated[Disturbance | None, Switch] = None
-    weather: Annotated[Weather | None, Switch] = None
-    place: Annotated[Place | None, Switch] = None
-    sensors: Annotated[Sensors | None, Switch] = None
-    links: Annotated[Links | None, Switch] = None
-    assignment: Assignment = Field(default_factory=Assignment)
-    control: Control = Field(default_factory=Control)
-    _own: dict[str, Part] = PrivateAttr({})  # private, so that no file can fill it
+    boats: BoatSettings = Field(default_factory=BoatSettings)
+    targets: TargetSettings = Field(default_factory=TargetSettings)
+    goal: GoalSettings = Field(default_factory=GoalSettings)
+    asset: Annotated[AssetSettings | None, Switch] = None
+    obstacles: ObstacleSettings = Field(default_factory=ObstacleSettings)
+    disturbance: Annotated[DisturbanceSettings | None, Switch] = None
+    weather: Annotated[WeatherSettings | None, Switch] = None
+    place: Annotated[PlaceSettings | None, Switch] = None
+    sensors: Annotated[SensorSettings | None, Switch] = None
+    links: Annotated[LinkSettings | None, Switch] = None
+    assignment: AssignmentSettings = Field(default_factory=AssignmentSettings)
+    control: ControlSettings = Field(default_factory=ControlSettings)
+    _plugins: dict[str, Plugin] = PrivateAttr({})  # private, so that no file can fill it
 
-    @model_validator(mode="after")
-    def _possible(self) -> Self:
-        if problem := next(impossibilities(self), None):
-            raise ValueError(problem)
-        return self
-
-    def with_own(self, parts: dict[str, Part]) -> Self:
+    def with_plugins(self, parts: dict[str, Plugin]) -> Self:
         """These settings with the user's code in place of the ones that `parts` names."""
         settings = self.model_copy()
-        settings._own = self._own | parts
+        settings._plugins = self._plugins | parts
         return settings
 
-    def own(self, key: str) -> Part | None:
-        return Part(self._own[key].role, self._own[key]) if key in self._own else None
+    def plugin(self, key: str) -> Plugin | None:
+        return Plugin(self._plugins[key].role, self._plugins[key]) if key in self._plugins else None
 
     def has_weather(self) -> bool:
         return self.weather is not None or (self.place is not None and bool(self.place.current or self.place.wind))
@@ -244,6 +247,16 @@ class Scenario(Table):
         if self.targets.start == "bearing":
             return max(high for _, high in self.targets.spans("range_m"))
         return max((math.hypot(*point) for point in self.targets.fixed_points()), default=0.0)
+
+    def farthest_start(self) -> float:
+        """Of any boat or target that does not follow a track, from the origin [m]."""
+        boats = self.boats
+        targets = self.area() / 2 if self.targets.start == "scatter" else self.farthest_target()
+        targets *= self.targets.behaviour != "track"
+        spread = {"box": boats.box_m / 2, "scatter": self.area() / 2, "fixed": 0.0}.get(boats.start, boats.range_m[1])
+        centres = boats.positions_m if boats.start == "fixed" else boats.stations
+        centre = targets if boats.start == "near" else max((math.hypot(*point) for point in centres), default=0.0)
+        return max(targets, centre + spread)
 
     def area(self) -> float:
         """The side of the square in which things are scattered [m]. It holds 80 scattered boats to 600 m."""
@@ -264,11 +277,8 @@ class Scenario(Table):
     def steps(self) -> int:
         return math.floor(self.time_limit() / self.step_s + 1e-6)
 
-    def ring(self) -> Goal:
-        """The goal as measured from a target's centre: every range grows by half of the target's length."""
-        goal, growth = self.goal, self.targets.length_m / 2
-        ranges = {"min_range_m": goal.min_range_m, "max_range_m": goal.max_range_m, "radius_m": goal.radius()}
-        return goal.model_copy(update={name: value + growth for name, value in ranges.items()})
+    def ring(self) -> GoalSettings:
+        return self.goal.grown(self.targets.length_m)
 
     def team(self) -> int:
         """The boats that each target is owed."""
@@ -278,7 +288,7 @@ class Scenario(Table):
         """Every setting as JSON values, with the derived ones filled in."""
         settings = self.model_dump(mode="json")
         settings["goal"]["radius_m"] = self.goal.radius()
-        for key, part in self._own.items():
+        for key, part in self._plugins.items():
             table, name = key.split(".", 1)
             settings.get(table, {})[name] = part.name
         return settings | {"time_limit_s": self.time_limit(), "area_m": self.area()}

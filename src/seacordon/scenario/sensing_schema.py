@@ -3,22 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import Field
 
-from seacordon.scenario.fields import Only, Positive, Share, Size, Span, Speed, Table
-from seacordon.world.neighbours import ALL_KEPT
-
-if TYPE_CHECKING:
-    from seacordon.scenario.schema import Scenario
-
-MOST_DELAY_STEPS = 60
-MOST_BOATS_WITHOUT_CENTRE = 16
+from seacordon.scenario.fields import Only, Positive, Settings, Share, Size, Span, Speed
 
 
-class Sensors(Table):
+class SensorSettings(Settings):
     position_noise_m: Annotated[float, Field(ge=0, le=100)] = 0.0
     heading_noise_deg: Annotated[float, Field(ge=0, le=45)] = 0.0
     turn_noise_deg_s: Annotated[float, Field(ge=0, le=45)] = 0.0
@@ -32,7 +24,7 @@ class Sensors(Table):
     agility: Annotated[float, Field(ge=0.1, le=100)] | None = None
 
 
-class Links(Table):
+class LinkSettings(Settings):
     delay_s: Span[Size] = (0.0, 0.0)
     loss: Share = 0.0
     range_m: Positive | None = None
@@ -48,19 +40,3 @@ class Links(Table):
 
     def delay_steps(self, step_s: float) -> int:
         return max(math.ceil(self.longest_delay_s() / step_s - 1e-6), 1)
-
-
-def link_problems(s: Scenario) -> Iterator[str]:
-    if s.links is None:
-        return
-    longest = f"links.delay_s lets a message take {s.links.longest_delay_s():g} s"
-    if s.links.delay_steps(s.step_s) > MOST_DELAY_STEPS:
-        yield f"{longest}; the limit is {MOST_DELAY_STEPS} steps of step_s = {s.step_s}"
-    if s.links.cache_s <= s.links.longest_delay_s():
-        yield f"{longest}, so links.cache_s = {s.links.cache_s:g} would discard it on arrival"
-    if s.links.centre:
-        return
-    if s.boats.count > MOST_BOATS_WITHOUT_CENTRE or s.boats.count + s.targets.count > ALL_KEPT:
-        yield f"links.centre = false allows {MOST_BOATS_WITHOUT_CENTRE} boats, and {ALL_KEPT} vessels in all"
-    if s.control.assignment is not None:
-        yield "control.assignment would have no effect: with links.centre = false each boat chooses for itself"

@@ -7,8 +7,9 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
-from seacordon.world.geometry import Number, Vec, count, once
-from seacordon.world.noise import Stream
+from seacordon.world.batch import count, once
+from seacordon.world.geometry import Number, Vec
+from seacordon.world.rng import Rng
 
 URGENT_COPIES = 3
 
@@ -22,14 +23,14 @@ class Links(eqx.Module):
     relays: Number  # how many boats may each pass a message on: 2 is a relay and its backup
 
     def carry(
-        self, stream: Stream, sender: Vec, receiver: Vec, urgent: Array, go_betweens: Vec, able: Array
+        self, rng: Rng, sender: Vec, receiver: Vec, urgent: Array, go_betweens: Vec, able: Array
     ) -> tuple[Array, Array]:
-        """Whether each message arrives, and its delay [s]. `stream` has an element for each message.
+        """Whether each message arrives, and its delay [s]. `rng` has an element for each message.
 
         Beyond range it takes two hops, through one of the `able` `go_betweens`, which have one more axis in front.
         An urgent message is repeated, and is lost only if every copy is.
         """
-        luck, first, second = stream.uniform((3,))
+        luck, first, second = rng.uniform((3,))
         low, high = self.delay_s
         hop = 1 - jnp.where(urgent, self.loss**URGENT_COPIES, self.loss)
         delay = once(low + first * (high - low))

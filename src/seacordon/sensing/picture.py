@@ -6,8 +6,9 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
+from seacordon.world.batch import once
 from seacordon.world.formation import Formation, Goal
-from seacordon.world.geometry import Number, Vec, cpa_time, once
+from seacordon.world.geometry import Number, Vec, cpa_time
 from seacordon.world.hull import Hull, Motion
 
 LONGEST_LEAD_S = 60.0

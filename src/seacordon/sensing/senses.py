@@ -8,9 +8,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from seacordon.sensing.picture import LONGEST_LEAD_S, Overview, Picture, Setup, Tracks
+from seacordon.world.batch import gather, row_index, tree_where
 from seacordon.world.bodies import Bodies
-from seacordon.world.geometry import Vec, choose
-from seacordon.world.neighbours import Teams, numbered, rows
+from seacordon.world.geometry import Vec
+from seacordon.world.neighbours import Teams
 from seacordon.world.state import Physics, World
 
 
@@ -24,7 +25,7 @@ def target_velocity(physics: Physics, world: World) -> Vec:
     if physics.breach_m is None:
         return targets.velocity
     appearing = world.at_large(physics) & ((world.steps - 1) * physics.step_s < targets.arrives_at)
-    return choose(appearing, targets.heading * targets.speed, targets.velocity)
+    return tree_where(appearing, targets.heading * targets.speed, targets.velocity)
 
 
 class AbstractSenses(eqx.Module):
@@ -82,13 +83,13 @@ class ExactSenses(AbstractSenses):
         bodies, around = world.bodies(physics), world.surroundings(physics)
         fleet = Bodies(world.boats.position, bodies.velocity[:boats], bodies.radius[:boats], bodies.present[:boats])
         hazards = world.near.pick(bodies)
-        position, velocity, ringed, ring_steps = rows(
+        position, velocity, ringed, ring_steps = gather(
             (targets.position, targets.velocity, targets.ringed(), targets.ring_steps), teams.target
         )
         assigned = teams.target >= 0
         return Picture(
             setup=setup_of(physics),
-            time=world.time(physics) + 0.0 * numbered(boats),
+            time=world.time(physics) + 0.0 * row_index(boats),
             own=world.boats,
             wind=around.wind,
             current=around.current,

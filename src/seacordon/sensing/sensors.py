@@ -7,8 +7,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from seacordon.sensing.senses import target_velocity
+from seacordon.world.batch import once, tree_where
 from seacordon.world.bodies import Bodies
-from seacordon.world.geometry import Number, Vec, choose, once
+from seacordon.world.geometry import Number, Vec
 from seacordon.world.state import Physics, World
 
 FASTEST_TURN_RAD_S = 0.5  # beyond this a change of course is a jump, with no rate to measure
@@ -46,9 +47,9 @@ class Sensors(eqx.Module):
         boats, targets = len(world.boats.u), world.targets
         vessels, bodies = boats + len(targets.speed), world.bodies(physics)
         measured = len(bodies.radius) if self.movers else vessels
-        noise = world.stream.fork("sensors", world.steps).normal((5, measured), padding=physics.padding)
+        noise = world.rng.fork("sensors", world.steps).normal((5, measured), padding=physics.padding)
         spell = jnp.floor(world.time(physics) / self.dropout_s + 1e-3).astype(int)
-        luck = world.stream.fork("dropout", spell).uniform((measured,), padding=physics.padding)
+        luck = world.rng.fork("dropout", spell).uniform((measured,), padding=physics.padding)
         present = bodies.present[:measured] & (luck >= self.dropout)
 
         def blurred(part: slice) -> Bodies:
@@ -62,7 +63,7 @@ class Sensors(eqx.Module):
         truth = jnp.stack([targets.position.x, targets.position.y, targets.heading.angle(), rate, speed])
         obstacles = None
         if self.movers:
-            obstacles = choose(charted(world.obstacles), world.obstacles, blurred(slice(vessels, None)))
+            obstacles = tree_where(charted(world.obstacles), world.obstacles, blurred(slice(vessels, None)))
         states = once(truth + noise[:, boats:vessels] * self.target_noise())
         return Readings(blurred(slice(boats)), states, present[boats:vessels], obstacles)
 

@@ -15,7 +15,8 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from seacordon.world.geometry import Number, Vec, choose, once, total, wrap
+from seacordon.world.batch import once, reduce_sum, tree_where
+from seacordon.world.geometry import Number, Vec, wrap
 
 X, Y, HEADING, TURN_RATE, SPEED = range(5)
 PROCESS_NOISE = (0.1, 0.1, 0.01, 0.01, 0.05)  # standard deviations after 1 s
@@ -27,7 +28,7 @@ _STATES = np.arange(5)[:, None, None]
 _IDENTITY = np.eye(5, dtype=np.float32)[..., None, None]
 
 
-class Estimate(eqx.Module):
+class TrackEstimate(eqx.Module):
     mean: Array
     covariance: Array
 
@@ -72,46 +73,48 @@ class Tracker(eqx.Module):
     def measurement_variance(self) -> Array:
         return jnp.maximum(jnp.square(self.measurement_noise), LEAST_VARIANCE)
 
-    def start(self, measured: Array) -> Estimate:
-        return Estimate(measured, jnp.broadcast_to(_IDENTITY * self.measurement_variance(), (5, *measured.shape)))
+    def start(self, measured: Array) -> TrackEstimate:
+        return TrackEstimate(measured, jnp.broadcast_to(_IDENTITY * self.measurement_variance(), (5, *measured.shape)))
 
-    def predict(self, estimate: Estimate, seconds: Number) -> Estimate:
+    def predict(self, estimate: TrackEstimate, seconds: Number) -> TrackEstimate:
         """Eq 9-10, with the mean carried by Eq 7 and not by its Jacobian."""
         slope = once(jacobian(estimate.mean, seconds))
         spread = _times_transposed(slope, _times_transposed(slope, estimate.covariance))
         grown = (spread + spread.swapaxes(0, 1)) / 2 + _IDENTITY * jnp.square(self.process_noise) * seconds
         covariance = jnp.where(estimate.lost(), estimate.covariance, grown)
-        return once(Estimate(transition(estimate.mean, seconds), covariance))
+        return once(TrackEstimate(transition(estimate.mean, seconds), covariance))
 
-    def correct(self, estimate: Estimate, measured: Array) -> Estimate:
+    def correct(self, estimate: TrackEstimate, measured: Array) -> TrackEstimate:
         """Eq 11-12. With H = I and independent errors, five scalar updates equal the matrix one."""
         variances = self.measurement_variance()
 
-        def take_in(index: Array, now: Estimate) -> Estimate:
+        def take_in(index: Array, now: TrackEstimate) -> TrackEstimate:
             column, own = now.covariance[index], index == _STATES
             weight = 1 / (column[index] + variances[index])
             error = measured[index] - now.mean[index]
             mean = now.mean + column * (weight * jnp.where(index == HEADING, wrap(error), error))
             # As a product, the measured row and column cannot cancel to zero or below in float32.
             shrunk = now.covariance * (variances[index] * weight)
-            return Estimate(
+            return TrackEstimate(
                 mean, jnp.where(own[:, None] | own, shrunk, now.covariance - column[:, None] * column * weight)
             )
 
         return jax.lax.fori_loop(0, 5, take_in, estimate)
 
-    def allow_for_jump(self, estimate: Estimate, measured: Array, seconds: Number) -> Estimate:
+    def allow_for_jump(self, estimate: TrackEstimate, measured: Array, seconds: Number) -> TrackEstimate:
         """Widen the covariance by any innovation too large for the model, as when a target bolts."""
         error = measured - estimate.mean
         squared = jnp.where(_STATES == HEADING, wrap(error), error) ** 2
-        expected = total(estimate.covariance * _IDENTITY) + self.measurement_variance()
+        expected = reduce_sum(estimate.covariance * _IDENTITY) + self.measurement_variance()
         extra = once(jnp.where(squared > JUMP_SIGMAS**2 * expected, squared, 0.0))
         strayed = (extra[SPEED] + extra[HEADING] * measured[SPEED] ** 2) * seconds**2
         extra += jnp.where(_STATES <= Y, strayed, 0.0)
-        return Estimate(estimate.mean, estimate.covariance + _IDENTITY * extra)
+        return TrackEstimate(estimate.mean, estimate.covariance + _IDENTITY * extra)
 
-    def step(self, estimate: Estimate, measured: Array, seen: Array, afresh: Array, seconds: Number) -> Estimate:
+    def step(
+        self, estimate: TrackEstimate, measured: Array, seen: Array, afresh: Array, seconds: Number
+    ) -> TrackEstimate:
         """`measured` counts only where `seen`. Where `afresh` too, it replaces the estimate."""
         ahead = self.predict(estimate, seconds)
         corrected = self.correct(self.allow_for_jump(ahead, measured, seconds), measured)
-        return once(choose(seen, choose(afresh | ahead.lost(), self.start(measured), corrected), ahead))
+        return once(tree_where(seen, tree_where(afresh | ahead.lost(), self.start(measured), corrected), ahead))

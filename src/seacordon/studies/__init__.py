@@ -1,1 +1,1 @@
-"""Whole jobs: run, evaluate, reproduce."""
+"""Whole jobs: run, evaluate, train and inspect, here or on other machines."""

@@ -8,19 +8,20 @@ import jax
 import numpy as np
 from jax import Array
 
+from seacordon.assembly.build import build
+from seacordon.assembly.task import Task
 from seacordon.control.autopilot import Autopilot
 from seacordon.control.compensation import CrabAngle
 from seacordon.control.controller import Controller
 from seacordon.control.guidance import AbstractGuidance, Command
-from seacordon.control.heading import LearnedCrab, best_choice, corrected
-from seacordon.control.helm import AbstractCompensator, Helm
+from seacordon.control.pipeline import AbstractCompensator, Pipeline
 from seacordon.episodes.arrays import Log
 from seacordon.episodes.log import make_log
-from seacordon.episodes.play import play
+from seacordon.episodes.rollout import play
+from seacordon.policies.learned_crab import LearnedCrab, best_choice, corrected
 from seacordon.scenario.load import load
-from seacordon.scenario.task import Task, build
 from seacordon.sensing.picture import Picture
-from seacordon.studies.switches import OneCompensator
+from seacordon.studies.ablation import OneCompensator
 from seacordon.world.geometry import Number, Vec
 from seacordon.world.hull import Hull
 
@@ -77,8 +78,8 @@ def course_keeping(dqn: LearnedCrab, passages: int, seed: int = 0) -> dict[tuple
         scenario = load("guard-6v2", _PASSAGE | changes)
         task = build(scenario.settings)
         for number, name in enumerate(COMPENSATIONS[:1] if weather == "calm" else COMPENSATIONS):
-            helm = Helm(compensator=OneCompensator((dqn, BestStep(), CrabAngle()), number))
-            batches = list(play(task, Controller(Homing(), helm), seed, range(passages), record=True))
+            pipeline = Pipeline(compensator=OneCompensator((dqn, BestStep(), CrabAngle()), number))
+            batches = list(play(task, Controller(Homing(), pipeline), seed, range(passages), record=True))
             found[weather, name] = _measured(make_log(scenario, task, name, seed, batches), task, dqn)
     return found
 

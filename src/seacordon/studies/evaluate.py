@@ -7,22 +7,22 @@ from typing import Any
 
 import numpy as np
 
+from seacordon.assembly.controllers import Choice, assemble, name_of
 from seacordon.episodes import metrics
 from seacordon.episodes.arrays import Log
 from seacordon.episodes.log import check_size, make_log, replay_command
-from seacordon.episodes.play import joined, play
+from seacordon.episodes.rollout import joined, play
 from seacordon.episodes.tally import Tally
 from seacordon.episodes.verdict import verdict
 from seacordon.errors import InputError, checked_integer
 from seacordon.progress import progress_bar
+from seacordon.report.formatting import percent
 from seacordon.report.pages import evaluation_page, run_page
-from seacordon.report.showing import Result
-from seacordon.report.wording import percent
-from seacordon.scenario.controllers import Choice, assemble, name_of
+from seacordon.report.results import Result
 from seacordon.scenario.load import Loaded, Overrides, Source, load
 from seacordon.studies import tables
 from seacordon.studies.workers import Scheduler, workers_at
-from seacordon.world.noise import checked_seed
+from seacordon.world.rng import checked_seed
 
 MOST_EPISODES = 1_000_000
 MOST_FAILURES_LISTED = 1000
@@ -150,7 +150,7 @@ def evaluate(
                 update(done := done + len(batch.episodes), name)
             batches.sort(key=lambda batch: batch.episodes[0])
             tally = joined([batch.tally for batch in batches])
-            measured[name] = metrics.measures(loaded.settings, tally, chain.helm.safety is not None)
+            measured[name] = metrics.measures(loaded.settings, tally, chain.pipeline.safety is not None)
             found[name] = {**metrics.summary(measured[name]), "failures": _failures(loaded, name, seed, tally)}
             if number > 0:
                 found[name]["difference"] = metrics.difference(measured[name], next(iter(measured.values())))

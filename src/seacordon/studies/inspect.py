@@ -12,7 +12,7 @@ import numpy as np
 from seacordon.errors import InputError
 from seacordon.formats import Chart, Field, Forecast, Track, Traffic, read_chart, read_forecast, read_tracks
 from seacordon.formats.files import format_of
-from seacordon.formats.geodesy import Box, bounds, check_position, wrap
+from seacordon.formats.geodesy import BoundingBox, bounds, check_position, wrap_longitude
 from seacordon.formats.times import DateOrder, as_utc, iso
 
 _KNOT_M_S = 1852 / 3600
@@ -155,7 +155,7 @@ def _describe_chart(chart: Chart, at: Probe | None) -> tuple[dict[str, Any], lis
         document["land"] = bool(chart.is_land(at.lon, at.lat))
         summary.append(f"Longitude {at.lon}, latitude {at.lat} is {'land' if document['land'] else 'water'}.")
         west, south, east, north = chart.bbox
-        if not (south <= at.lat <= north and wrap(at.lon, west) <= wrap(east, west)):
+        if not (south <= at.lat <= north and wrap_longitude(at.lon, west) <= wrap_longitude(east, west)):
             summary.append("It lies beyond all of the chart's land, so check that the chart covers it.")
     return document, summary
 
@@ -215,12 +215,12 @@ def _flow_in_words(quantity: str, at: Probe, east: float, north: float, coverage
     return text if coverage > 0.99 else f"{text} Land cells beside it were filled from nearby water."
 
 
-def _area(bbox: Box | list[float]) -> str:
+def _area(bbox: BoundingBox | list[float]) -> str:
     west, south, east, north = bbox
     return f"Longitudes {west:.4f} to {east:.4f}, latitudes {south:.4f} to {north:.4f}."
 
 
-def _rounded(bbox: Box) -> list[float]:
+def _rounded(bbox: BoundingBox) -> list[float]:
     return [round(side, 7) for side in bbox]
 
 

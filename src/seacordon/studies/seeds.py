@@ -7,17 +7,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from seacordon.errors import InputError
-from seacordon.learning import folder as files
+from seacordon.learning import run_directory as files
 from seacordon.learning.checkpoint import CHECKPOINT_FILE
+from seacordon.places.loading import lent, site_of
 from seacordon.scenario.load import Overrides, Source
-from seacordon.scenario.placing import lent, site_of
-from seacordon.storage import claim, write_atomic
+from seacordon.storage.atomic import write_atomic
+from seacordon.storage.folders import locked_folder
 from seacordon.studies.ranges import whole_numbers
 from seacordon.studies.train import Request, Training
 from seacordon.studies.workers import Scheduler, workers_at
 
 if TYPE_CHECKING:
-    from seacordon.scenario.site import Site
+    from seacordon.places.site import Site
 
 
 def train_seeds(
@@ -38,7 +39,7 @@ def train_seeds(
     if tensorboard and scheduler is not None:
         raise InputError("TensorBoard logs would stay on the workers: use either a scheduler or TensorBoard")
     folders = {seed: Path(out) / f"seed-{seed}" for seed in whole_numbers("seeds", seeds, 0, 2**32 - 1)}
-    with claim(Path(out), "train seeds", resume=resume), workers_at(scheduler) as workers:
+    with locked_folder(Path(out), "train seeds", resume=resume), workers_at(scheduler) as workers:
         for folder in Path(out).glob("seed-*"):  # a seed that is added must be of the same training
             if earlier := files.read_settings(folder):
                 request.job(folder, earlier["seed"])
@@ -47,7 +48,7 @@ def train_seeds(
         shared = workers.share((request, request.loaded.settings.place and site_of(request.loaded.settings)))
         jobs = [(shared, seed, workers.share(_contents(folder))) for seed, folder in folders.items()]
         for number, contents in workers.map(_train_remotely, jobs):
-            with claim(folder := folders[jobs[number][1]], "train", resume=True):
+            with locked_folder(folder := folders[jobs[number][1]], "train", resume=True):
                 _write(folder, contents)
     return [
         Training(folder, files.read_settings(folder) or {}, files.read_metrics(folder)) for folder in folders.values()

@@ -10,26 +10,27 @@ from typing import Any
 
 import numpy as np
 
+from seacordon.assembly.controllers import with_stages
 from seacordon.errors import InputError, checked_integer, require, unknown
-from seacordon.learning import folder as files
+from seacordon.learning import run_directory as files
 from seacordon.learning.checkpoint import checkpoint_header
-from seacordon.learning.folder import Row
-from seacordon.learning.methods import METHODS, Method, TrainSettings
-from seacordon.learning.tensorboard import events
+from seacordon.learning.methods import Method, TrainSettings
+from seacordon.learning.run_directory import Row
+from seacordon.learning.tensorboard import event_writer
 from seacordon.learning.trainer import Job, Trainer
 from seacordon.progress import progress_bar
+from seacordon.registry import METHODS
+from seacordon.report.formatting import percent
 from seacordon.report.pages import training_page
-from seacordon.report.showing import Result
-from seacordon.report.wording import percent
+from seacordon.report.results import Result
 from seacordon.runtime import shards_for
-from seacordon.scenario.controllers import with_stages
 from seacordon.scenario.dotted import nested
 from seacordon.scenario.fields import refuse_idle, validated
 from seacordon.scenario.load import Loaded, Overrides, Source, load, parse_overrides
-from seacordon.scenario.own import own_parts
-from seacordon.storage import claim
+from seacordon.scenario.plugin_settings import plugins_named
+from seacordon.storage.folders import locked_folder
 from seacordon.studies import tables
-from seacordon.world.noise import checked_seed
+from seacordon.world.rng import checked_seed
 
 LEAST_WORLDS_PER_SHARD = 16
 RECENT_EPISODES = 100
@@ -86,19 +87,18 @@ class Request:
 
     @staticmethod
     def checked(scenario: Source, method: str, steps: int | None, overrides: Overrides, tensorboard: bool) -> "Request":
-        if method not in METHODS:
-            raise unknown("method", method, METHODS)
+        METHODS.named(method)
         if steps is not None:
             steps = checked_integer("steps", steps, 1)
         if tensorboard:
             require("tensorboard", "writing TensorBoard events", "tensorboardX")
         changes = parse_overrides(overrides)
-        parts = own_parts(changes)
+        parts = plugins_named(changes)
         changes |= {key: part.name for key, part in parts.items()}
         loaded = load(
             scenario, {key: value for key, value in (changes | parts).items() if not key.startswith("train.")}
         )
-        loaded = replace(loaded, settings=loaded.settings.with_own(parts))
+        loaded = replace(loaded, settings=loaded.settings.with_plugins(parts))
         return Request(loaded, changes, method, steps, tensorboard)
 
     def job(self, folder: Path, seed: int) -> tuple[Job, dict[str, Any]]:
@@ -123,13 +123,13 @@ class Request:
 
     def train(self, folder: Path, seed: int, *, resume: bool, progress: bool) -> Training:
         seed = checked_seed(seed)
-        with claim(folder, "train", resume=resume):
+        with locked_folder(folder, "train", resume=resume):
             job, record = self.job(folder, seed)
             trainer = Trainer(job)
             with (
                 files.recorded(folder, record),
                 progress_bar(f"training {self.method}", job.steps, progress) as update,
-                events(folder) if self.tensorboard else contextlib.nullcontext(lambda rows: None) as write_events,
+                event_writer(folder) if self.tensorboard else contextlib.nullcontext(lambda rows: None) as write_events,
             ):
 
                 def report(done: int, rows: list[Row]) -> None:

@@ -15,11 +15,11 @@ from typing import Any
 
 import numpy as np
 
+from seacordon.assembly.task import Task
 from seacordon.control.controller import Controller
-from seacordon.episodes.play import Played, play
+from seacordon.episodes.rollout import Played, play
 from seacordon.errors import InputError, require
-from seacordon.parts import Part
-from seacordon.scenario.task import Task
+from seacordon.plugins.plugin import Plugin
 
 CONNECT_S = 10
 EPISODES_PER_JOB = 256
@@ -63,7 +63,7 @@ class DaskWorkers(Workers):
 
         class Packer(cloudpickle.Pickler):
             def persistent_id(self, item: Any) -> int | None:
-                if isinstance(item, Part):  # the user's own module goes along, since workers cannot import it
+                if isinstance(item, Plugin):  # the user's own module goes along, since workers cannot import it
                     module = sys.modules.get(getattr(item.code, "__module__", ""))
                     if module and "site-packages" not in (getattr(module, "__file__", None) or "site-packages"):
                         cloudpickle.register_pickle_by_value(module)
@@ -93,8 +93,8 @@ class DaskWorkers(Workers):
             raise InputError("the scheduler went away, or cancelled the work") from None
 
     def play(self, task: Task, controller: Controller, seed: int, episodes: int, record: bool) -> Iterator[Played]:
-        stages, each = self.share((task, controller)), self.episodes_per_job
-        jobs = [(stages, seed, first, min(first + each, episodes), record) for first in range(0, episodes, each)]
+        assembled, each = self.share((task, controller)), self.episodes_per_job
+        jobs = [(assembled, seed, first, min(first + each, episodes), record) for first in range(0, episodes, each)]
         return (batch for _, batches in self.map(_play, jobs) for batch in batches)
 
     def _submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
@@ -144,5 +144,5 @@ def _unpack(release: str, packed: bytes, *large: np.ndarray) -> Any:
     return Unpacker(io.BytesIO(packed)).load()
 
 
-def _play(stages: tuple[Task, Controller], seed: int, first: int, last: int, record: bool) -> list[Played]:
-    return list(play(*stages, seed, range(first, last), record=record))
+def _play(assembled: tuple[Task, Controller], seed: int, first: int, last: int, record: bool) -> list[Played]:
+    return list(play(*assembled, seed, range(first, last), record=record))

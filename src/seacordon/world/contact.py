@@ -5,7 +5,8 @@ import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Bool, Float
 
-from seacordon.world.geometry import FAR, Vec, cpa_time, least, once
+from seacordon.world.batch import FAR, once, reduce_min
+from seacordon.world.geometry import Vec, cpa_time
 from seacordon.world.state import Physics, World
 
 
@@ -58,7 +59,7 @@ def _from_bodies(physics: Physics, before: World, after: World, own_bow: Vec) ->
 
     def among(first: int, last: int) -> Array:
         if near.index is None:
-            return least(clearance[first:last])
-        return least(jnp.where((near.index >= first) & (near.index < last), clearance, FAR))
+            return reduce_min(clearance[first:last])
+        return reduce_min(jnp.where((near.index >= first) & (near.index < last), clearance, FAR))
 
     return among(0, boats), among(boats, boats + targets), among(boats + targets, len(bodies.radius))

@@ -8,7 +8,7 @@ from jax import Array
 from scipy import linalg
 
 from seacordon.world.hull import Forces, Hull
-from seacordon.world.noise import Padding, Stream
+from seacordon.world.rng import Padding, Rng
 
 Filter = tuple[Array, ...]  # three states, each [axis, boat, world]; the last is the load per unit of inertia
 
@@ -33,15 +33,15 @@ class Disturbance(eqx.Module):
         root = np.linalg.cholesky(covariance + 1e-12 * np.eye(3))
         return Disturbance(*(matrix.astype(np.float32) for matrix in (transition, scale * gain, scale * root)))
 
-    def start(self, stream: Stream, boats: int, padding: Padding | None = None) -> Filter:
-        white = stream.normal((3, 3, boats), padding=padding)
+    def start(self, rng: Rng, boats: int, padding: Padding | None = None) -> Filter:
+        white = rng.normal((3, 3, boats), padding=padding)
         return tuple(
             sum((self.stationary_root[i, j] * white[j] for j in range(1, 3)), self.stationary_root[i, 0] * white[0])
             for i in range(3)
         )
 
-    def step(self, state: Filter, stream: Stream, padding: Padding | None = None) -> Filter:
-        white = stream.normal(state[0].shape[:2], padding=padding)
+    def step(self, state: Filter, rng: Rng, padding: Padding | None = None) -> Filter:
+        white = rng.normal(state[0].shape[:2], padding=padding)
         return tuple(sum((self.transition[i, j] * state[j] for j in range(3)), self.gain[i] * white) for i in range(3))
 
     def load(self, state: Filter, hull: Hull) -> Forces:

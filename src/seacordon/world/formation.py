@@ -8,7 +8,8 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
-from seacordon.world.geometry import TURN, Number, Vec, count, least, most, once, total, vec_total
+from seacordon.world.batch import count, once, reduce_max, reduce_min, reduce_sum
+from seacordon.world.geometry import TURN, Number, Vec, vec_sum
 
 
 class Formation(eqx.Module):
@@ -33,10 +34,10 @@ class Formation(eqx.Module):
         return 1 + count(self.present)
 
     def gap_ahead(self) -> Array:
-        return least(jnp.where(self.present, self.mate_angle, TURN))
+        return reduce_min(jnp.where(self.present, self.mate_angle, TURN))
 
     def gap_behind(self) -> Array:
-        return TURN - most(jnp.where(self.present, self.mate_angle, 0.0))
+        return TURN - reduce_max(jnp.where(self.present, self.mate_angle, 0.0))
 
     def gap_error(self) -> Array:
         """How far the gap ahead is from an even share of the circle [rad]."""
@@ -44,11 +45,11 @@ class Formation(eqx.Module):
 
     def turn_to_even(self) -> Array:
         """The anticlockwise move that evens the ring with the least squared turning by the team [rad]."""
-        return total(jnp.where(self.present, self.mate_angle - TURN / 2, 0.0)) / self.size()
+        return reduce_sum(jnp.where(self.present, self.mate_angle - TURN / 2, 0.0)) / self.size()
 
     def resultant(self) -> Vec:
         """The sum of the team's unit bearing vectors: zero for an even ring."""
-        return self.outward + vec_total(self.mate_offset.unit() * self.present)
+        return self.outward + vec_sum(self.mate_offset.unit() * self.present)
 
 
 class Goal(eqx.Module):

@@ -1,22 +1,20 @@
-"""Plane vectors and short reductions, written so that XLA vectorises them across worlds."""
+"""Plane vectors and angles, written so that XLA vectorises them across worlds."""
 
 from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-T = TypeVar("T")
+from seacordon.world.batch import once, reduce_sum
+
 Number = Array | float
 TURN = 2 * math.pi
-FAR = 1e9  # stands for "none" in a minimum; infinity would put NaN in gradients
-LONGEST_UNROLLED = 20
 
 
 class Vec(eqx.Module):
@@ -113,58 +111,8 @@ def wrap(angle: Array) -> Array:
     return angle - TURN * jnp.round(angle / TURN)
 
 
-def choose(condition: Array | bool, if_true: T, if_false: T) -> T:
-    """`jnp.where` over two pytrees."""
-    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), if_true, if_false)
-
-
-def once(tree: T) -> T:
-    """Compute these arrays once. XLA would otherwise repeat their arithmetic inside everything that reads them.
-
-    It never repeats a division, and dividing by a one that it cannot see changes no bit. Each array costs a kernel,
-    so this pays only for long arithmetic with several readers.
-    """
-    return jax.tree.map(_divided_by_one, tree)
-
-
-@functools.partial(jax.jit, inline=True)
-def _divided_by_one(array: Array) -> Array:
-    return array if array.dtype == bool else jax.lax.div(array, jax.lax.optimization_barrier(jnp.ones_like(array)))
-
-
-def _over_first_axis(
-    pairwise: Callable[[Array, Array], Array], whole: Callable[..., Array]
-) -> Callable[[Array], Array]:
-    def reduce(values: Array) -> Array:
-        # Unrolled, a short reduction fuses with its neighbours and runs four times faster.
-        if 0 < len(values) <= LONGEST_UNROLLED:
-            return functools.reduce(pairwise, jnp.unstack(values))
-        return whole(values, axis=0)
-
-    return reduce
-
-
-total = _over_first_axis(jax.lax.add, jnp.sum)
-least = _over_first_axis(jax.lax.min, functools.partial(jnp.min, initial=FAR))
-most = _over_first_axis(jax.lax.max, functools.partial(jnp.max, initial=-FAR))
-some = _over_first_axis(jax.lax.bitwise_or, jnp.any)
-every = _over_first_axis(jax.lax.bitwise_and, jnp.all)
-
-
-def count(mask: Array) -> Array:
-    return total(mask.astype(float))
-
-
-def vec_total(vectors: Vec) -> Vec:
-    return Vec(total(vectors.x), total(vectors.y))
-
-
-def share_of_least(values: Array, mask: Array) -> Array:
-    """Weights over the first axis that pick the least masked value. Ties share, so order never matters."""
-    masked = once(jnp.where(mask, values, FAR))
-    threshold = once(jnp.minimum(least(masked) + 1e-4, FAR / 2))  # XLA may round one expression two ways
-    picked = masked <= threshold
-    return once(jnp.where(picked, 1 / jnp.maximum(count(picked), 1.0), 0.0))
+def vec_sum(vectors: Vec) -> Vec:
+    return Vec(reduce_sum(vectors.x), reduce_sum(vectors.y))
 
 
 def speed_along(direction: Vec, carried: Vec, top_speed: Number) -> Array:

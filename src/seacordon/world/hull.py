@@ -8,7 +8,8 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from seacordon.world.geometry import Number, Vec, choose, once
+from seacordon.world.batch import once, tree_where
+from seacordon.world.geometry import Number, Vec
 from seacordon.world.hull_parts import Hydrodynamics, Propellers, Shafts
 
 AIR_DENSITY = 1.29  # kg/m³
@@ -131,7 +132,7 @@ class Hull(eqx.Module):
         apparent = (wind - current).in_frame(heading) - speed
         force = (apparent * apparent.length() + speed * speed.length()) * self._air_drag()
         load = Forces(force.x, force.y, jnp.zeros_like(force.x))
-        return choose(self.apparent_wind > 0, load, self.true_wind_load(wind, heading))
+        return tree_where(self.apparent_wind > 0, load, self.true_wind_load(wind, heading))
 
     def true_wind_load(self, wind: Vec, heading: Vec) -> Forces:
         """F = ½ rho C A |w| w on each body axis, for the true wind w: Eq 14-16 of the interception paper [N]."""
@@ -141,7 +142,7 @@ class Hull(eqx.Module):
     def _air_drag(self) -> Number:
         return 0.5 * AIR_DENSITY * DRAG_COEFFICIENT * self.windage
 
-    def sail(
+    def integrate(
         self, motion: Motion, inputs: Inputs, load: Forces, current: Vec, seconds: Number, substeps: ArrayLike
     ) -> Motion:
         """Classical RK4, with inputs, load and current held. It has a gradient when `substeps` is a Python int."""

@@ -10,34 +10,14 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from seacordon.world.geometry import FAR, Vec, least, most, once, total
+from seacordon.world.batch import FAR, gather, once, reduce_max, reduce_min, reduce_sum, row_index
+from seacordon.world.geometry import Vec
 
 T = TypeVar("T")
 SMALL_FLEET = 16  # up to here, looking at everyone is cheaper than looking anyone up
 ALL_KEPT = 24  # up to this many bodies, every boat watches every one
 NEAREST = 10
 TILE, TILES_SEARCHED = 16, 5
-
-
-def rows(table: T, index: Array) -> T:
-    """`table[index[..., w], w]` for each `[row, world]` array of a pytree. An index of -1 reads row 0."""
-    flat = jnp.maximum(index, 0).reshape(-1, index.shape[-1])
-
-    def read(array: Array) -> Array:
-        array = jnp.broadcast_to(array, (len(array), index.shape[-1]))
-        if len(array) > 4:
-            return jnp.take_along_axis(array, flat, axis=0, mode="promise_in_bounds").reshape(index.shape)
-        picked = jnp.broadcast_to(array[0], index.shape)
-        for row in range(1, len(array)):  # a few selects vectorise; a gather does not
-            picked = jnp.where(index == row, array[row], picked)
-        return picked
-
-    return jax.tree.map(read, table)
-
-
-def numbered(size: int) -> Array:
-    """0, 1, ... as a column that broadcasts over worlds."""
-    return jnp.arange(size)[:, None]
 
 
 class Neighbours(eqx.Module):
@@ -47,15 +27,15 @@ class Neighbours(eqx.Module):
     table_size: int = eqx.field(static=True)
 
     def ids(self) -> Array:
-        return numbered(self.table_size)[:, None] if self.index is None else self.index
+        return row_index(self.table_size)[:, None] if self.index is None else self.index
 
     def pick(self, table: T) -> T:
         """`[row, world]` arrays as arrays that broadcast to `[k, boat, world]`."""
-        return jax.tree.map(lambda array: array[:, None], table) if self.index is None else rows(table, self.index)
+        return jax.tree.map(lambda array: array[:, None], table) if self.index is None else gather(table, self.index)
 
     def others(self, boats: int) -> Array:
         """The entries that are real and not the boat itself, in a table that starts with the boats."""
-        return (self.ids() >= 0) & (self.ids() != numbered(boats))
+        return (self.ids() >= 0) & (self.ids() != row_index(boats))
 
 
 def nearest(points: Vec, centres: Vec, radius: Array, present: Array, k: int = NEAREST) -> Neighbours:
@@ -98,17 +78,17 @@ def _in_nearest_tiles(points: Vec, centres: Vec, radius: Array) -> Neighbours:
     across = math.ceil(math.sqrt(size / TILE))
     padding = ((0, across * across * TILE - size), (0, 0))
     by_east = jnp.pad(jnp.argsort(centres.x, axis=0), padding, constant_values=-1).reshape(across, -1, worlds)
-    north = jnp.where(by_east >= 0, rows(centres.y, by_east), FAR)
+    north = jnp.where(by_east >= 0, gather(centres.y, by_east), FAR)
     members = jax.lax.sort_key_val(north, by_east, dimension=1)[1].reshape(-1, TILE, worlds).swapaxes(0, 1)
-    centre, reach = rows((centres, radius), members)
+    centre, reach = gather((centres, radius), members)
     reach = jnp.where(members >= 0, reach, -FAR)
 
     def outside(along: Array, point: Array) -> Array:
-        low, high = once((least(along - reach), most(along + reach)))
+        low, high = once((reduce_min(along - reach), reduce_max(along + reach)))
         return jnp.maximum(jnp.maximum(low[:, None] - point, point - high[:, None]), 0.0)
 
     tiles = _least_few(outside(centre.x, points.x) ** 2 + outside(centre.y, points.y) ** 2, TILES_SEARCHED)
-    index = jax.vmap(lambda column: rows(column, tiles))(members)
+    index = jax.vmap(lambda column: gather(column, tiles))(members)
     return Neighbours(index.reshape(-1, *points.x.shape), size)
 
 
@@ -116,7 +96,7 @@ def per_target(values: Array, target: Array, targets: int) -> Array:
     """The sum of a `[boat, world]` array over the boats of each target."""
     values = values.astype(float)
     if len(values) <= SMALL_FLEET:
-        return total(jnp.where(target[:, None] == numbered(targets), values[:, None], 0.0))
+        return reduce_sum(jnp.where(target[:, None] == row_index(targets), values[:, None], 0.0))
     return jax.vmap(lambda value, team: jax.ops.segment_sum(value, team, targets), 1, 1)(values, target)
 
 
@@ -132,10 +112,10 @@ class Teams(eqx.Module):
         if boats <= SMALL_FLEET:
             return Teams(target, Neighbours(None, boats))
         order = jnp.argsort(target, axis=0)
-        first = jax.vmap(jnp.searchsorted, 1, 1)(rows(target, order), target)
-        place = first + numbered(largest_team)[:, None]
+        first = jax.vmap(jnp.searchsorted, 1, 1)(gather(target, order), target)
+        place = first + row_index(largest_team)[:, None]
         return Teams(
-            target, Neighbours(jnp.where(place < boats, rows(order, jnp.minimum(place, boats - 1)), -1), boats)
+            target, Neighbours(jnp.where(place < boats, gather(order, jnp.minimum(place, boats - 1)), -1), boats)
         )
 
     def mates(self) -> Array:

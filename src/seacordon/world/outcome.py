@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Bool, Int
 
-from seacordon.world.geometry import choose
+from seacordon.world.batch import tree_where
 
 RUNNING, RINGED, BREACH, CONTACT, TIMEOUT = range(5)
 
@@ -28,7 +28,7 @@ class Outcome(eqx.Module):
         end = jnp.where(contact & stop_at_contact, CONTACT, end)
         end = jnp.where(ringed, RINGED, end)
         end = jnp.where(breach, BREACH, end)
-        return choose(self.ended(), self, Outcome(end, self.touched | contact))
+        return tree_where(self.ended(), self, Outcome(end, self.touched | contact))
 
     def ended(self) -> Array:
         return self.end != RUNNING

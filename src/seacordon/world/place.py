@@ -9,16 +9,17 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from seacordon.world.batch import once, reduce_any, reduce_sum
 from seacordon.world.bodies import Bodies, Targets
-from seacordon.world.geometry import Number, Vec, once, some, total
-from seacordon.world.noise import Stream
+from seacordon.world.geometry import Number, Vec
 from seacordon.world.raster import Grid, Outline, Routes, lookup
+from seacordon.world.rng import Rng
 from seacordon.world.weather import AbstractWeather
 
 
-def delay(window_s: Number, stream: Stream) -> Array:
+def delay(window_s: Number, rng: Rng) -> Array:
     """How long after the place's start each episode begins [s]. Its weather and its traffic agree on this."""
-    return stream.fork("delay").uniform() * window_s
+    return rng.fork("delay").uniform() * window_s
 
 
 def _between(samples: Array, count: int) -> tuple[Array, Array]:
@@ -27,7 +28,7 @@ def _between(samples: Array, count: int) -> tuple[Array, Array]:
     return before.astype(int), jnp.clip(samples - before, 0.0, 1.0)
 
 
-class Flow(eqx.Module):
+class FlowField(eqx.Module):
     """A forecast's velocities over the place [m/s], interpolated linearly in space and time."""
 
     grid: Grid
@@ -44,18 +45,18 @@ class Flow(eqx.Module):
             nodes = jnp.concatenate([nodes + before * size, nodes + (before + 1) * size])
             weights = jnp.concatenate([weights * (1 - share), weights * share])
         values = lookup(self.velocity, nodes)
-        return once(Vec(total(values[..., 0] * weights), total(values[..., 1] * weights)) * self.scale)
+        return once(Vec(reduce_sum(values[..., 0] * weights), reduce_sum(values[..., 1] * weights)) * self.scale)
 
 
 class ForecastWeather(AbstractWeather):
-    wind: Flow | None
-    current: Flow | None
+    wind: FlowField | None
+    current: FlowField | None
     otherwise: AbstractWeather | None  # for the one that has no forecast
     window_s: Number
 
-    def at(self, position: Vec, time: Array, stream: Stream) -> tuple[Vec, Vec]:
-        calm, clock = Vec.zeros(position.x.shape), time + delay(self.window_s, stream)
-        wind, current = (calm, calm) if self.otherwise is None else self.otherwise.at(position, time, stream)
+    def at(self, position: Vec, time: Array, rng: Rng) -> tuple[Vec, Vec]:
+        calm, clock = Vec.zeros(position.x.shape), time + delay(self.window_s, rng)
+        wind, current = (calm, calm) if self.otherwise is None else self.otherwise.at(position, time, rng)
         return (
             wind if self.wind is None else self.wind.at(position, clock),
             current if self.current is None else self.current.at(position, clock),
@@ -96,39 +97,39 @@ class Place(eqx.Module):
     traffic_radius: Number
     vessels: Recording | None  # targets that follow a recorded track
 
-    def recorded(self, recording: Recording, stream: Stream, time: Number) -> tuple[Vec, Array]:
-        return recording.at(time + delay(self.window_s, stream))
+    def recorded(self, recording: Recording, rng: Rng, time: Number) -> tuple[Vec, Array]:
+        return recording.at(time + delay(self.window_s, rng))
 
     def refuses_target(self, at: Vec) -> Array | bool:
         if self.waters is None or self.vessels is not None:
             return False
         return self.waters.refuses(self.waters.target_berths, at)
 
-    def refuses_boat(self, boat_radius: Number, stream: Stream, at: Vec) -> Array:
+    def refuses_boat(self, boat_radius: Number, rng: Rng, at: Vec) -> Array:
         refused = jnp.zeros(at.x.shape, bool)
         if self.waters is not None:
             refused |= self.waters.refuses(self.waters.boat_berths, at)
         if self.traffic is not None:
-            ships, present = self.recorded(self.traffic, stream, 0.0)
+            ships, present = self.recorded(self.traffic, rng, 0.0)
             room = self.traffic_radius + 5 * boat_radius
-            refused |= some(((ships[:, None] - at).length() < room) & present[:, None])
+            refused |= reduce_any(((ships[:, None] - at).length() < room) & present[:, None])
         return refused
 
-    def on_their_tracks(self, targets: Targets, stream: Stream) -> Targets:
+    def on_their_tracks(self, targets: Targets, rng: Rng) -> Targets:
         """Recorded targets start where they then were, or arrive with their first fix."""
         if self.vessels is None:
             return targets
         first_s = jnp.argmax(self.vessels.present, axis=1)[:, None] * self.vessels.every_s
-        arrives_at = jnp.maximum(first_s - delay(self.window_s, stream), 0.0)
-        position, later = (self.recorded(self.vessels, stream, time)[0] for time in (0.0, 1.0))
+        arrives_at = jnp.maximum(first_s - delay(self.window_s, rng), 0.0)
+        position, later = (self.recorded(self.vessels, rng, time)[0] for time in (0.0, 1.0))
         move = later - position
         return replace(targets, position=position, heading=move.unit(), speed=move.length(), arrives_at=arrives_at)
 
-    def ships(self, stream: Stream, time: Number, step_s: Number) -> Bodies:
+    def ships(self, rng: Rng, time: Number, step_s: Number) -> Bodies:
         """The traffic. A vessel that is not there has no size."""
         assert self.traffic is not None
-        position, present = self.recorded(self.traffic, stream, time)
-        later, _ = self.recorded(self.traffic, stream, time + step_s)
+        position, present = self.recorded(self.traffic, rng, time)
+        later, _ = self.recorded(self.traffic, rng, time + step_s)
         velocity = (later - position) * (present / step_s)
         return Bodies(position, velocity, present * self.traffic_radius, present)
 

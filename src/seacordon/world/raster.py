@@ -5,7 +5,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from seacordon.world.geometry import Number, Vec, least, most, once
+from seacordon.world.batch import once, reduce_max, reduce_min
+from seacordon.world.geometry import Number, Vec
 
 SIGHT_STEPS = 16
 
@@ -65,13 +66,13 @@ class Outline(eqx.Module):
         """A bound on the distance, which can fall by no more than the way from a node."""
         nodes, within = self.grid.corners(at)
         ways = jnp.stack([Vec(within.x - x, within.y - y).length() for y in (0, 1) for x in (0, 1)])
-        return most(lookup(self.distance, nodes) - ways * self.grid.cell())
+        return reduce_max(lookup(self.distance, nodes) - ways * self.grid.cell())
 
     def along(self, start: Vec, end: Vec) -> Array:
         """A bound on the least distance during a straight move. No pier is thin enough to be stepped over."""
         move = end - start
         quarters = jnp.array([0.25, 0.75]).reshape(2, *[1] * move.x.ndim)
-        return once(least(self.at_least(start + move * quarters)) - move.length() / 4)
+        return once(reduce_min(self.at_least(start + move * quarters)) - move.length() / 4)
 
     def blocks(self, start: Vec, end: Vec, margin: Number) -> Array:
         """Whether a straight way passes within `margin`, or runs so long beside the edge that it might."""

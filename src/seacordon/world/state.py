@@ -10,15 +10,16 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from seacordon.world.batch import once
 from seacordon.world.bodies import Bodies, Targets
 from seacordon.world.disturbance import Disturbance, Filter
 from seacordon.world.formation import Goal
-from seacordon.world.geometry import Number, Vec, once
+from seacordon.world.geometry import Number, Vec
 from seacordon.world.hull import Forces, Hull, Motion
 from seacordon.world.neighbours import Neighbours, nearest
-from seacordon.world.noise import Padding, Stream
 from seacordon.world.outcome import Outcome
 from seacordon.world.place import Place
+from seacordon.world.rng import Padding, Rng
 from seacordon.world.weather import AbstractWeather
 
 
@@ -54,7 +55,7 @@ class Surroundings(eqx.Module):
 
 
 class World(eqx.Module):
-    stream: Stream
+    rng: Rng
     steps: Array
     step_limit: Array
     outcome: Outcome
@@ -83,7 +84,7 @@ class World(eqx.Module):
         wind = current = Vec(nothing, nothing)
         load = Forces(nothing, nothing, nothing)
         if physics.weather is not None:
-            wind, current = physics.weather.at(self.boats.position, self.time(physics), self.stream)
+            wind, current = physics.weather.at(self.boats.position, self.time(physics), self.rng)
             load = physics.hull.wind_load(wind, current, self.boats.heading, self.boats.speed())
         if physics.disturbance is not None and self.disturbance is not None:
             load += physics.disturbance.load(self.disturbance, physics.hull)
@@ -102,7 +103,7 @@ class World(eqx.Module):
         """With the recorded vessels of the moment as its last obstacles."""
         if physics.place is None or physics.place.traffic is None:
             return self
-        ships = physics.place.ships(self.stream, self.time(physics), physics.step_s)
+        ships = physics.place.ships(self.rng, self.time(physics), physics.step_s)
         others = len(self.obstacles.radius) - (0 if joining else len(ships.radius))
         obstacles = jax.tree.map(lambda old, new: jnp.concatenate([old[:others], new]), self.obstacles, ships)
         return replace(self, obstacles=obstacles)

@@ -10,12 +10,13 @@ from jax import Array
 from jaxtyping import Bool
 
 from seacordon.world.asset import breaches_during
+from seacordon.world.batch import gather, once, reduce_all, reduce_any, tree_where
 from seacordon.world.bodies import Targets
 from seacordon.world.contact import Clearances, clearances_during
 from seacordon.world.formation import Formation
-from seacordon.world.geometry import Vec, choose, every, once, some
+from seacordon.world.geometry import Vec
 from seacordon.world.hull import Inputs
-from seacordon.world.neighbours import Teams, rows
+from seacordon.world.neighbours import Teams
 from seacordon.world.state import Physics, Surroundings, World
 
 T = TypeVar("T")
@@ -51,9 +52,9 @@ def step(physics: Physics, world: World, inputs: Inputs, teams: Teams, target_ve
         breached=breaches_during(physics, world, moved),
     )
     outcome = world.outcome.after(
-        breach=some(events.breached),
-        ringed=every(targets.ringed()),
-        contact=some(events.clearances.contact()),
+        breach=reduce_any(events.breached),
+        ringed=reduce_all(targets.ringed()),
+        contact=reduce_any(events.clearances.contact()),
         stop_at_contact=physics.stop_at_contact,
         late=moved.steps >= world.step_limit,
     )
@@ -63,17 +64,15 @@ def step(physics: Physics, world: World, inputs: Inputs, teams: Teams, target_ve
 def _moved(physics: Physics, world: World, around: Surroundings, inputs: Inputs, target_velocity: Vec) -> World:
     step_s, boats, targets, obstacles = physics.step_s, world.boats, world.targets, world.obstacles
     from_origin = replace(boats, position=Vec.zeros(boats.u.shape))
-    sailed = physics.hull.sail(from_origin, inputs, around.load, around.current, step_s, physics.substeps)
+    sailed = physics.hull.integrate(from_origin, inputs, around.load, around.current, step_s, physics.substeps)
     positions = boats.position, targets.position, obstacles.position
     moves = sailed.position, target_velocity * step_s, obstacles.velocity * step_s
     (boats_at, targets_at, obstacles_at), unrounded = _added(positions, moves, world.unrounded)
 
-    heading = choose(target_velocity.length() > 1e-4, target_velocity.unit(), targets.heading)
+    heading = tree_where(target_velocity.length() > 1e-4, target_velocity.unit(), targets.heading)
     disturbance = world.disturbance
     if physics.disturbance is not None and disturbance is not None:
-        disturbance = physics.disturbance.step(
-            disturbance, world.stream.fork("disturbance", world.steps), physics.padding
-        )
+        disturbance = physics.disturbance.step(disturbance, world.rng.fork("disturbance", world.steps), physics.padding)
     moved = replace(
         world,
         steps=world.steps + 1,
@@ -97,7 +96,9 @@ def _added(positions: T, moves: T, unrounded: T | None) -> tuple[T, T | None]:
 
 def formation_of(world: World, teams: Teams) -> Formation:
     boats = world.boats.position
-    return Formation.round(rows(world.targets.position, teams.target), boats, teams.members.pick(boats), teams.mates())
+    return Formation.round(
+        gather(world.targets.position, teams.target), boats, teams.members.pick(boats), teams.mates()
+    )
 
 
 def _in_ring(physics: Physics, world: World, teams: Teams, formation: Formation) -> Array:

@@ -7,14 +7,15 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
-from seacordon.world.geometry import Number, Vec, once
-from seacordon.world.noise import Stream
+from seacordon.world.batch import once
+from seacordon.world.geometry import Number, Vec
+from seacordon.world.rng import Rng
 
 
 class AbstractWeather(eqx.Module):
     @abc.abstractmethod
-    def at(self, position: Vec, time: Array, stream: Stream) -> tuple[Vec, Vec]:
-        """The velocities of the air and of the water [m/s]. `stream` is the episode's."""
+    def at(self, position: Vec, time: Array, rng: Rng) -> tuple[Vec, Vec]:
+        """The velocities of the air and of the water [m/s]. `rng` is the episode's."""
 
 
 class CellWeather(AbstractWeather):
@@ -24,9 +25,9 @@ class CellWeather(AbstractWeather):
     wind_m_s: tuple[Number, Number]
     current_m_s: tuple[Number, Number]
 
-    def at(self, position: Vec, time: Array, stream: Stream) -> tuple[Vec, Vec]:
+    def at(self, position: Vec, time: Array, rng: Rng) -> tuple[Vec, Vec]:
         column, row = (jnp.floor(along / self.cell_m).astype(jnp.int32) for along in (position.x, position.y))
-        draws = stream.fork("weather", column, row).uniform((4,))
+        draws = rng.fork("weather", column, row).uniform((4,))
 
         def flow(direction: Array, share: Array, speeds: tuple[Number, Number]) -> Vec:
             return _compass_point(jnp.floor(8 * direction)) * (speeds[0] + share * (speeds[1] - speeds[0]))

@@ -1,0 +1,1 @@
+"""From settings to the task and the controller that the engine runs."""

@@ -1,0 +1,61 @@
+"""From settings to a task."""
+
+import math
+
+import numpy as np
+
+from seacordon.assembly.assignment import assignment_of, largest_team
+from seacordon.assembly.layout import layout_of
+from seacordon.assembly.place import at_place
+from seacordon.assembly.sensing import senses_of
+from seacordon.assembly.targets import behaviour_of
+from seacordon.assembly.task import Task, as_arrays
+from seacordon.scenario.hulls import fleet_at
+from seacordon.scenario.schema import Scenario
+from seacordon.world.disturbance import Disturbance
+from seacordon.world.formation import Goal
+from seacordon.world.state import Physics
+from seacordon.world.weather import CellWeather
+
+
+def build(s: Scenario) -> Task:
+    layout, senses = as_arrays((layout_of(s), senses_of(s, largest_team(s))))
+    physics = as_arrays(at_place(_physics(s), layout, s))
+    behaviour, assignment = behaviour_of(s, physics, layout), assignment_of(s, physics, layout, senses)
+    return as_arrays(Task(physics, layout, behaviour, senses, assignment, largest_team(s)))
+
+
+def _physics(s: Scenario) -> Physics:
+    hull, substeps = fleet_at(s.boats.hull, s.boats.count, s.step_s)
+    ring = s.goal.kind == "ring"
+    return Physics(
+        step_s=s.step_s,
+        max_steps=np.int32(s.steps()),
+        hull=hull,
+        boat_radius=s.boats.contact_m / 2,
+        target_radius=(s.boats.contact_m + s.targets.length_m) / 2,
+        goal=Goal(
+            min_range=s.ring().band()[0],
+            max_range=s.ring().max_range_m,
+            radius=s.ring().radius(),
+            gap_tolerance=math.radians(s.goal.gap_tolerance_deg),
+            hold_s=s.goal.hold_s,
+            min_boats=s.goal.min_boats if ring else 1,
+            gaps=s.goal.gap_rule if ring else "any",
+        ),
+        breach_m=None if s.asset is None else s.asset.breach_m,
+        disturbance=None
+        if s.disturbance is None
+        else Disturbance.sampled(s.step_s, s.disturbance.alpha_per_s, s.disturbance.strength),
+        weather=None if s.weather is None else CellWeather(s.weather.cell_m, s.weather.wind_m_s, s.weather.current_m_s),
+        substeps=np.int32(substeps),
+        compensated=_rounding_tells(s, float(np.min(hull.cruise_speed))),
+    )
+
+
+def _rounding_tells(s: Scenario, cruise_m_s: float) -> bool:
+    """Whether float32 could change the slowest body's speed by half a percent, as far out as it can get."""
+    spans = [*s.targets.spans("speed_m_s"), *[s.obstacles.moving_speed_m_s] * bool(s.obstacles.moving)]
+    speeds = [cruise_m_s, s.targets.idle_m_s, *(max(low, high / 10) for low, high in spans)]
+    farthest_m = max(s.farthest_start(), s.area()) + s.targets.top_speed() * s.time_limit()
+    return bool(np.spacing(np.float32(farthest_m)) > 0.01 * min(filter(None, speeds)) * s.step_s)

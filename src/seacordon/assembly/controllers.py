@@ -1,0 +1,125 @@
+"""Controllers by name, fitted with the stages that a scenario asks for."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Protocol
+
+from seacordon.assembly import gains
+from seacordon.assembly.build import build
+from seacordon.assembly.place import route_following_of
+from seacordon.assembly.sensing import supervisors_of
+from seacordon.assembly.task import Task
+from seacordon.control.classical import Pursuit
+from seacordon.control.compensation import CrabAngle
+from seacordon.control.controller import Controller
+from seacordon.control.guidance import AbstractGuidance
+from seacordon.control.pipeline import AbstractCompensator, Pipeline
+from seacordon.errors import InputError, naming, unknown
+from seacordon.plugins.guidance import PluginGuidance
+from seacordon.plugins.plugin import Plugin, code_name, is_code
+from seacordon.policies.weights import POLICY_FILE, SHIPPED, load_policy
+from seacordon.registry import CONTROLLERS
+from seacordon.scenario.fields import validated
+from seacordon.scenario.schema import ControlSettings, Scenario
+
+
+class Acting(Protocol):
+    def act(self, memory: Any, picture: Any) -> tuple[Any, Any]: ...
+
+
+Choice = str | os.PathLike[str] | Acting | Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class ControllerSpec:
+    """Guidance, and the stages that it comes with. A scenario's `[control]` table overrides them."""
+
+    guidance: Callable[[Scenario], AbstractGuidance]
+    stages: ControlSettings
+
+
+PLAIN = ControlSettings(safety=True, compensator="crab")
+SLOTS = ControllerSpec(gains.SLOTS_GAINS, PLAIN)
+PURSUIT = ControllerSpec(lambda _: Pursuit(), PLAIN)
+
+
+def name_of(choice: Choice) -> str:
+    return os.fspath(choice) if isinstance(choice, os.PathLike) else code_name(choice)
+
+
+def assemble(scenario: Scenario, choice: Choice) -> tuple[Task, Controller]:
+    """The task as this controller meets it, and the controller."""
+    spec = _spec(choice)
+    scenario = with_stages(scenario, spec.stages)
+    guidance = spec.guidance(scenario)
+    return build(scenario), Controller(guidance, pipeline_of(scenario, guidance))
+
+
+def with_stages(scenario: Scenario, stages: ControlSettings) -> Scenario:
+    """The scenario with `stages` wherever it leaves the choice open."""
+    control = stages.model_copy(update=scenario.control.model_dump(exclude_none=True))
+    return scenario.model_copy(update={"control": control})
+
+
+def pipeline_of(scenario: Scenario, guidance: AbstractGuidance | None = None) -> Pipeline:
+    safety = gains.safety_filter(scenario) if scenario.control.safety else None
+    return Pipeline(
+        safety, _compensator(scenario, guidance), supervisors=(*route_following_of(scenario), *supervisors_of(scenario))
+    )
+
+
+def _compensator(scenario: Scenario, guidance: AbstractGuidance | None) -> AbstractCompensator | None:
+    """The DQN is the guidance's own if it has one, and otherwise the shipped one."""
+    if scenario.has_weather() and scenario.control.compensator == "dqn":
+        own = guidance and guidance.compensator_of_its_own()
+        return own or _shipped("two-stage").guidance(scenario).compensator_of_its_own()
+    return CrabAngle() if scenario.has_weather() and scenario.control.compensator == "crab" else None
+
+
+def _spec(choice: Choice) -> ControllerSpec:
+    if is_code(choice):
+        return _of_plugin(Plugin("controller", choice))
+    if not isinstance(choice, str | os.PathLike):
+        raise InputError(
+            "a controller is a name, a training folder, a function or an object with `act`, "
+            f"not {type(choice).__name__}"
+        )
+    name = os.fspath(choice)
+    shipped = [path.stem for path in SHIPPED.glob("*.safetensors") if "." not in path.stem]
+    if isinstance(choice, str) and name.lower() in (*CONTROLLERS, *shipped):
+        if (Path(name) / POLICY_FILE).exists():
+            raise InputError(
+                f"{name} is both a built-in controller and a training folder here. "
+                f"Write ./{name} for the folder, or rename it."
+            )
+        return CONTROLLERS.get(name.lower()) or _shipped(name.lower())
+    if Path(name).is_dir() and not (Path(name) / POLICY_FILE).exists():
+        raise InputError(f"{name} is not a training folder: it has no {POLICY_FILE}")
+    if Path(name).exists():
+        return _stored(Path(name) / POLICY_FILE if Path(name).is_dir() else Path(name))
+    raise unknown("controller", name, [*CONTROLLERS, *shipped])
+
+
+def _of_plugin(plugin: Plugin) -> ControllerSpec:
+    guidance = plugin.code if isinstance(plugin.code, AbstractGuidance) else PluginGuidance(plugin)
+    stages = PLAIN.model_dump(exclude_none=True) | dict(getattr(plugin.code, "stages", {}))
+    return ControllerSpec(lambda _: guidance, validated(ControlSettings, stages, "stages."))
+
+
+def _stored(path: Path) -> ControllerSpec:
+    guidance, stages = load_policy(path)
+    with naming(path):
+        return ControllerSpec(lambda _: guidance, validated(ControlSettings, stages, "stages."))
+
+
+def _shipped(name: str) -> ControllerSpec:
+    general = _stored(SHIPPED / f"{name}.safetensors")
+
+    def guidance(scenario: Scenario) -> AbstractGuidance:
+        hull = scenario.boats.hull
+        specialist = SHIPPED / f"{name}.{hull if isinstance(hull, str) else 'own'}.safetensors"
+        return load_policy(specialist)[0] if specialist.exists() else general.guidance(scenario)
+
+    return replace(general, guidance=guidance)

@@ -1,0 +1,30 @@
+"""A task: everything about an episode but its controller and its random numbers."""
+
+from typing import TypeVar
+
+import equinox as eqx
+import jax
+import numpy as np
+
+import seacordon.runtime  # noqa: F401  (must come before JAX's first use)
+from seacordon.assignment.base import AbstractAssignment
+from seacordon.sensing.senses import AbstractSenses
+from seacordon.targets.behaviour import AbstractBehaviour
+from seacordon.world.spawn import Layout
+from seacordon.world.state import Physics
+
+T = TypeVar("T")
+
+
+class Task(eqx.Module):
+    physics: Physics
+    layout: Layout
+    behaviour: AbstractBehaviour
+    senses: AbstractSenses
+    assignment: AbstractAssignment
+    largest_team: int = eqx.field(static=True)
+
+
+def as_arrays(tree: T) -> T:
+    """Python numbers as float32 arrays, so that 2 and 2.5 share one compiled program."""
+    return jax.tree.map(lambda leaf: np.float32(leaf) if type(leaf) in (int, float, np.float64) else leaf, tree)

@@ -1,0 +1,1 @@
+"""Which boat goes for which target."""

@@ -1,0 +1,71 @@
+"""The stages between guidance and the hull: supervisors, safety filter, drift compensation, autopilot."""
+
+import abc
+
+import equinox as eqx
+import jax.numpy as jnp
+from jax import Array
+
+from seacordon.control.autopilot import Autopilot, LoadObserver
+from seacordon.control.guidance import Command
+from seacordon.control.safety import SafetyFilter, implied_velocity
+from seacordon.sensing.picture import Picture
+from seacordon.world.batch import tree_where
+from seacordon.world.geometry import Vec
+from seacordon.world.hull import Inputs
+
+
+class AbstractCompensator(eqx.Module):
+    @abc.abstractmethod
+    def __call__(self, picture: Picture, command: Command, autopilot: Autopilot) -> Command:
+        """A command of the same kind that allows for wind and current."""
+
+
+class AbstractSupervisor(eqx.Module):
+    @abc.abstractmethod
+    def __call__(self, picture: Picture, wanted: Vec) -> tuple[Vec, Array]:
+        """The velocity to sail, and where it overrules guidance. The safety filter still has the last word."""
+
+
+class Pipeline(eqx.Module):
+    safety: SafetyFilter | None = None
+    compensator: AbstractCompensator | None = None
+    autopilot: Autopilot = eqx.field(default_factory=Autopilot)
+    supervisors: tuple[AbstractSupervisor, ...] = ()
+
+    def __call__(
+        self, observer: LoadObserver, picture: Picture, command: Command
+    ) -> tuple[LoadObserver, Inputs, Array]:
+        """The new memory, the hull's inputs, and where the safety filter stepped in."""
+        hull, step_s = picture.setup.hull, picture.setup.step_s
+        if self.safety is None and not self.supervisors:
+            inputs, filtered = self.actuate(observer, picture, command), jnp.zeros_like(picture.own.u, bool)
+        elif isinstance(command, Vec):
+            safe, _, filtered = self.safe_velocity(picture, command.capped(hull.cruise_speed))
+            inputs = self.actuate(observer, picture, safe)
+        else:
+            inputs = self.actuate(observer, picture, command)
+            safe, changed, filtered = self.safe_velocity(picture, implied_velocity(picture, inputs, 2 * step_s))
+            inputs = tree_where(changed, self.actuate(observer, picture, safe), inputs)
+        return self.autopilot.remember(hull, step_s, picture.own, inputs), inputs, filtered
+
+    def safe_velocity(self, picture: Picture, wanted: Vec) -> tuple[Vec, Array, Array]:
+        """The velocity over ground to sail, where it is not the wanted one, and where the filter changed it."""
+        overruled = filtered = jnp.zeros_like(picture.own.u, bool)
+        for supervisor in self.supervisors:
+            wanted, changed = supervisor(picture, wanted)
+            overruled |= changed
+        if self.safety is not None:
+            wanted, filtered = self.safety(picture, wanted)
+        return wanted, overruled | filtered, filtered
+
+    def actuate(self, observer: LoadObserver, picture: Picture, command: Command) -> Inputs:
+        """The thrust and moment that carry out a command."""
+        hull = picture.setup.hull
+        if self.compensator is not None:
+            command = self.compensator(picture, command, self.autopilot)
+        if isinstance(command, Inputs):
+            return hull.limit(command)
+        return self.autopilot.steer(
+            observer, hull, picture.setup.step_s, picture.own, command.capped(hull.cruise_speed)
+        )

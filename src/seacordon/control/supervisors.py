@@ -1,0 +1,64 @@
+"""Supervisors, which overrule any guidance: to slow near uncertain boats, to search, and to find the way round land."""
+
+from typing import Any
+
+import jax.numpy as jnp
+from jax import Array
+
+from seacordon.control.pipeline import AbstractSupervisor
+from seacordon.sensing.picture import Picture
+from seacordon.world.batch import reduce_any, row_index, tree_where
+from seacordon.world.geometry import TURN, Number, Vec
+from seacordon.world.raster import Outline, Routes
+
+SHORE_RADII = 5.0  # a straight way must clear the shore by this many of the boat's own radii
+
+
+class SlowDown(AbstractSupervisor):
+    """Section 4.1.1 of the interception paper, applied only near the neighbour whose news is late."""
+
+    late_s: Number = 0.3
+    within_m: Number = 10.0
+    speed: Number = 0.5  # m/s
+
+    def __call__(self, picture: Picture, wanted: Vec) -> tuple[Vec, Array]:
+        hazards = picture.hazards
+        near = (hazards.position - picture.own.position).length() < self.within_m
+        uncertain = reduce_any(hazards.known & picture.hazard_is_boat & near & (hazards.age > self.late_s))
+        return tree_where(uncertain, wanted.capped(self.speed), wanted), uncertain & (wanted.length() > self.speed)
+
+
+class Search(AbstractSupervisor):
+    """A boat with nothing to ring follows its own arm of a spiral out from the origin."""
+
+    pitch_m: Number  # the spiral's growth in radius for each radian
+    outer_m: Number
+    pickets: Any  # whether it then circles at `outer_m`, or sweeps in and out again
+    pace: Number = 0.7  # of the point that it follows, in cruise speeds
+    gain: Number = 0.2  # 1/s
+
+    def __call__(self, picture: Picture, wanted: Vec) -> tuple[Vec, Array]:
+        boats, cruise = len(picture.own.u), picture.setup.hull.cruise_speed
+        last = self.outer_m / self.pitch_m
+        length = self.outer_m * jnp.sqrt(1 + last**2 / 4)  # of an arm, within 7%
+        sailed = self.pace * cruise * picture.time
+        along = jnp.where(self.pickets, jnp.minimum(sailed, length), length - jnp.abs(sailed % (2 * length) - length))
+        wound = jnp.sqrt(2 * jnp.sqrt(1 + (along / self.pitch_m) ** 2) - 2)
+        # Each pass is turned on from the one before, so that it covers new water.
+        onward = jnp.where(self.pickets, sailed - along, jnp.maximum(sailed - length, 0.0) / 4) / self.outer_m
+        point = Vec.at_angle(TURN * row_index(boats) / boats + wound + onward) * (self.pitch_m * wound)
+        idle = ~picture.target.known | picture.target_ringed
+        return tree_where(idle, ((point - picture.own.position) * self.gain).capped(cruise), wanted), idle
+
+
+class RouteFollowing(AbstractSupervisor):
+    """While land lies between a boat and its target, the boat follows the shortest way by water."""
+
+    barred: Outline
+    passages: Routes
+
+    def __call__(self, picture: Picture, wanted: Vec) -> tuple[Vec, Array]:
+        own, target, setup = picture.own.position, picture.target, picture.setup
+        heading, has_way = self.passages.heading(own, target.position)
+        routed = target.known & has_way & self.barred.blocks(own, target.position, SHORE_RADII * setup.radius)
+        return tree_where(routed, heading * setup.hull.cruise_speed, wanted), routed

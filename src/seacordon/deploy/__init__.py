@@ -1,0 +1,1 @@
+"""Taking a controller aboard a real boat."""

@@ -1,0 +1,75 @@
+"""The loop around a controller: truth, senses, assignment and targets, advanced together."""
+
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from seacordon.assembly.task import Task
+from seacordon.assignment.base import needs_reassignment
+from seacordon.control.controller import Controller, Memory
+from seacordon.sensing.charted_hazards import with_charted_hazards
+from seacordon.sensing.picture import Picture
+from seacordon.sensing.senses import setup_of
+from seacordon.world import step as truth
+from seacordon.world.batch import row_index
+from seacordon.world.hull import Inputs
+from seacordon.world.neighbours import Teams
+from seacordon.world.rng import Rng, example_rng
+from seacordon.world.state import World
+from seacordon.world.step import Events
+
+
+class SimState(eqx.Module):
+    world: World
+    teams: Teams
+    senses: Any
+    behaviour: Any
+    orders: Array  # the latest assignment, which a boat out of touch has yet to hear
+
+
+def sim_reset(task: Task, rng: Rng) -> SimState:
+    physics = task.physics
+    world = task.layout.start(physics, rng)
+    senses = task.senses.start(physics, world)
+    nobody = jnp.full(world.boats.u.shape, -1)
+    target = task.assignment.assign(task.senses.overview(senses, physics, world), nobody, world.steps == 0)
+    return SimState(world, Teams.of(target, task.largest_team), senses, task.behaviour.start(physics, world), target)
+
+
+def controller_rng(sim: SimState) -> Rng:
+    """One for each boat and episode."""
+    shape = sim.teams.target.shape
+    return jax.tree.map(
+        lambda words: jnp.broadcast_to(words, shape), sim.world.rng.fork("controller", row_index(shape[0]))
+    )
+
+
+def first_memory(task: Task, controller: Controller, sim: SimState) -> Memory:
+    """What a controller remembers as an episode begins."""
+    return controller.init(controller_rng(sim), setup_of(task.physics))
+
+
+def sim_observe(task: Task, sim: SimState) -> Picture:
+    picture = task.senses.picture(sim.senses, task.physics, sim.world, sim.teams)
+    return picture if task.physics.place is None else with_charted_hazards(picture, task.physics, sim.world)
+
+
+def picture_shapes(task: Task) -> Picture:
+    """The shapes of one world's picture, found without computing it."""
+    return jax.eval_shape(lambda task: sim_observe(task, sim_reset(task, example_rng())), task)
+
+
+def sim_step(task: Task, sim: SimState, inputs: Inputs) -> tuple[SimState, Events]:
+    physics = task.physics
+    behaviour, target_velocity = task.behaviour.steer(sim.behaviour, physics, sim.world)
+    world, events = truth.step(physics, sim.world, inputs, sim.teams, target_velocity)
+    senses = task.senses.update(sim.senses, physics, world, sim.teams)
+    overview = task.senses.overview(senses, physics, world)
+    changed = needs_reassignment(task.senses.overview(sim.senses, physics, sim.world), overview)
+    target = orders = task.assignment.assign(overview, sim.orders, changed)
+    if overview.in_touch is not None:
+        target = jnp.where(overview.in_touch | ~overview.working, orders, sim.teams.target)
+    return SimState(world, Teams.of(target, task.largest_team), senses, behaviour, orders), events

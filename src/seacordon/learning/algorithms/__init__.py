@@ -1,0 +1,1 @@
+"""Losses and their updates. None of them knows about boats."""

@@ -1,0 +1,173 @@
+"""Proximal policy optimisation (Schulman et al. 2017), with one actor for all boats and a central critic."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import Annotated, Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jaxtyping import Bool, Float
+from pydantic import Field
+
+from seacordon.learning.algorithms.learner import (
+    AbstractLearner,
+    Losses,
+    Rate,
+    Rollout,
+    Widths,
+    masked_mean,
+    value_scale,
+)
+from seacordon.learning.algorithms.optimiser import Adam, AdamState
+from seacordon.learning.algorithms.returns import lambda_returns
+from seacordon.policies.networks import MLP
+from seacordon.policies.policy import FeedForwardPolicy
+from seacordon.scenario.fields import Settings, Share
+from seacordon.storage.tensors import stored_as
+
+LOG_STD_RANGE = (-3.5, 0.5)
+PIECE_ROWS = 1024
+
+
+class PpoSettings(Settings):
+    widths: Widths = [64, 64]
+    critic_widths: Widths | None = None  # by default, `widths`
+    discount: Share = 0.96  # for each action
+    trace: Share = 0.85  # GAE's lambda
+    clip: Rate = 0.25
+    epochs: Annotated[int, Field(ge=1, le=100)] = 4
+    minibatches: Annotated[int, Field(ge=1, le=4096)] = 8
+    learning_rate: Rate = 2e-3
+    half_rate_after: Annotated[int, Field(ge=1)] = (
+        100  # rollouts; no schedule depends on --steps, so a run can be extended
+    )
+    entropy: Share = 0.01
+    start_std: Rate = 0.4
+
+
+class PpoNetworks(eqx.Module):
+    actor: MLP = eqx.field(metadata=stored_as("actor"))
+    log_std: Array = eqx.field(metadata=stored_as("log_std"))
+    critic: MLP = eqx.field(metadata=stored_as("critic"))
+
+
+class PpoState(eqx.Module):
+    networks: PpoNetworks = eqx.field(metadata=stored_as("networks"))
+    adam: AdamState = eqx.field(metadata=stored_as("adam"))
+
+
+class Samples(eqx.Module):
+    """One row for each boat at each step."""
+
+    view: Float[Array, "row 2*feature"]  # the critic's: the boat's own features, then the fleet's mean
+    action: Float[Array, "row 2"]
+    log_probability: Float[Array, " row"]
+    advantage: Float[Array, " row"]
+    value_target: Float[Array, " row"]
+    active: Bool[Array, " row"]
+
+
+def central_view(observation: Array, active: Array) -> Array:
+    """Each boat's features beside the mean over the fleet, which only the critic sees."""
+    weights = active[..., None] / jnp.maximum(active.sum(-1), 1)[..., None, None]
+    fleet = (observation * weights).sum(-2, keepdims=True)
+    return jnp.concatenate([observation, jnp.broadcast_to(fleet, observation.shape)], axis=-1)
+
+
+def log_probability(mean: Array, log_std: Array, action: Array) -> Array:
+    log_std = jnp.clip(log_std, *LOG_STD_RANGE)
+    first, second = jnp.unstack(-0.5 * ((action - mean) * jnp.exp(-log_std)) ** 2 - log_std, axis=-1)
+    return first + second - math.log(2 * math.pi)
+
+
+class Ppo(AbstractLearner):
+    settings: PpoSettings = eqx.field(static=True)
+    features: str = eqx.field(static=True)
+    actions: Any = eqx.field(static=True)
+    shards: int = eqx.field(static=True, default=1)
+    first_actor: MLP | None = None
+
+    def init(self, key: Array, observation: Array) -> PpoState:
+        actor_key, critic_key = jax.random.split(key)
+        size, widths = observation.shape[-1], self.settings.widths
+        networks = PpoNetworks(
+            self.first_actor or MLP.new(actor_key, (size, *widths, 2), 0.01),
+            jnp.full(2, math.log(self.settings.start_std), jnp.float32),
+            MLP.new(critic_key, (2 * size, *(self.settings.critic_widths or widths), 1), 0.1),
+        )
+        return PpoState(networks, AdamState.new(networks))
+
+    def act(self, state: PpoState, memory: None, observation: Array, key: Array) -> tuple[None, Array, Array]:
+        mean, log_std = state.networks.actor(observation), state.networks.log_std
+        action = mean + jnp.exp(jnp.clip(log_std, *LOG_STD_RANGE)) * jax.random.normal(key, mean.shape)
+        return None, action, log_probability(mean, log_std, action)
+
+    def value(self, networks: PpoNetworks, view: Array) -> Array:
+        """The network's output is scaled to the horizon, so that it stays near 1."""
+        return networks.critic(view)[..., 0] * value_scale(self.settings.discount)
+
+    def experience(self, state: PpoState, rollout: Rollout) -> Samples:
+        """With the advantages of GAE (Schulman et al. 2016, eq. 16)."""
+        step, s = rollout.step, self.settings
+        view = central_view(rollout.observation, step.active)
+        value = self.value(state.networks, view)
+        next_value = self.value(state.networks, central_view(step.final_observation, step.active))
+        discount = s.discount * ~step.terminated[..., None]
+        gae_lambda = s.trace * ~(step.terminated | step.truncated)[..., None]
+        returns = lambda_returns(step.reward, discount, next_value, gae_lambda)
+        samples = Samples(view, rollout.action, rollout.extras, returns - value, returns, step.active)
+        return jax.tree.map(lambda array: array.reshape(-1, *array.shape[3:]), samples)
+
+    def loss(self, networks: PpoNetworks, batch: Samples) -> tuple[Array, Losses]:
+        """The clipped objective (eq. 7), negated, plus the critic's squared error."""
+        s, active = self.settings, batch.active
+        mean = networks.actor(batch.view[:, : batch.view.shape[1] // 2])
+        log_ratio = jnp.where(
+            active, log_probability(mean, networks.log_std, batch.action) - batch.log_probability, 0.0
+        )
+        ratio = jnp.exp(jnp.minimum(log_ratio, 10.0))
+        centred = batch.advantage - masked_mean(batch.advantage, active)
+        gain = centred / jnp.sqrt(masked_mean(centred**2, active) + 1e-8)
+        policy = -masked_mean(jnp.minimum(ratio * gain, jnp.clip(ratio, 1 - s.clip, 1 + s.clip) * gain), active)
+        critic = masked_mean(
+            ((self.value(networks, batch.view) - batch.value_target) / value_scale(self.settings.discount)) ** 2, active
+        )
+        overshoot = masked_mean(
+            (jnp.maximum(jnp.abs(mean) - 1.1, 0.0) ** 2).sum(-1), active
+        )  # clipped actions give no signal
+        loss = policy + 4 * critic + 0.1 * overshoot - s.entropy * networks.log_std.sum()
+        approximate_kl = masked_mean(ratio - 1 - log_ratio, active)
+        return loss, {"policy": policy, "critic": critic, "kl": approximate_kl, "std": jnp.exp(networks.log_std).mean()}
+
+    def update(self, state: PpoState, samples: Samples, key: Array) -> tuple[PpoState, Losses]:
+        s, rows = self.settings, len(samples.active)
+        size = max(rows // s.minibatches, 1)
+        adam = Adam(s.learning_rate, s.half_rate_after * s.epochs * s.minibatches, self.shards, largest_norm=1.0)
+
+        def gradient_on(networks: PpoNetworks, index: Array) -> Any:
+            return jax.grad(self.loss, has_aux=True)(networks, jax.tree.map(lambda a: a[index], samples))
+
+        # A large minibatch goes through a CPU faster in pieces that stay in its cache.
+        in_pieces = size > 4 * PIECE_ROWS and size % PIECE_ROWS == 0 and jax.default_backend() == "cpu"
+
+        def descend(now: PpoState, index: Array) -> tuple[PpoState, Losses]:
+            if in_pieces:
+                pieces = jax.lax.map(lambda piece: gradient_on(now.networks, piece), index.reshape(-1, PIECE_ROWS))
+                gradient, losses = jax.tree.map(lambda each: each.mean(axis=0), pieces)
+            else:
+                gradient, losses = gradient_on(now.networks, index)
+            return PpoState(*adam.step(now.networks, gradient, now.adam)), losses
+
+        # One shuffle, rolled by a random amount for each epoch: sorting is slow on a CPU.
+        shuffle_key, roll_key = jax.random.split(key)
+        order, rolls = jax.random.permutation(shuffle_key, rows), jax.random.randint(roll_key, (s.epochs, 1), 0, rows)
+        batches = order[(rolls + jnp.arange(s.minibatches * size)) % rows].reshape(-1, size)
+        state, losses = jax.lax.scan(descend, replace(state, adam=state.adam.flat()), batches)
+        return replace(state, adam=state.adam.shaped_as(state.networks)), jax.tree.map(jnp.mean, losses)
+
+    def policy(self, state: PpoState) -> FeedForwardPolicy:
+        return FeedForwardPolicy(state.networks.actor, self.features, self.actions)

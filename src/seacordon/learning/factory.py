@@ -1,0 +1,94 @@
+"""Environment settings, and `make`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from seacordon.assembly.build import build
+from seacordon.assembly.controllers import pipeline_of, with_stages
+from seacordon.assembly.task import Task, as_arrays
+from seacordon.errors import checked_integer, unknown
+from seacordon.learning.boat_env import BoatEnv
+from seacordon.learning.plugin_reward import PluginReward
+from seacordon.learning.rewards import AbstractReward
+from seacordon.learning.sharded_env import Env
+from seacordon.learning.wrappers import ActionRepeat
+from seacordon.plugins.plugin import code_name, is_code, plugins_in
+from seacordon.policies.policy import USUAL_FEATURES, Actions
+from seacordon.registry import FEATURES, REWARDS
+from seacordon.runtime import placed, shards_for
+from seacordon.scenario.fields import Real, Settings, Share, Size, validated
+from seacordon.scenario.load import Overrides, Source, load
+from seacordon.scenario.plugin_settings import REWARD, plugins_named
+from seacordon.scenario.schema import ControlSettings, Scenario
+from seacordon.world.bodies import NEVER
+
+LEAST_WORLDS_PER_DEVICE = 64
+MOST_BOATS_AT_ONCE = 2**23  # worlds times boats
+
+
+class EnvSettings(Settings):
+    actions: Actions = "thrust"
+    features: str | None = None  # by default, those that suit the actions
+    hold_s: Annotated[float, Field(ge=0, le=10)] = 0.0  # how long an action lasts; at least one control step
+    reward: str = "dense"
+    weights: dict[str, Real] = {}  # of the reward's terms, where they differ from its own
+    near_starts: Share = 0.0  # the share of episodes that start with the boats just outside their rings
+    near_limit_s: Size = 0.0  # when those are cut short; 0 for at the time limit
+    stop_at_contact: bool = False
+
+    def hold(self, step_s: float) -> int:
+        """The control steps that an action lasts."""
+        return max(round(self.hold_s / step_s), 1)
+
+    def applied(self, task: Task) -> Task:
+        """The task with these starts and this rule for contact."""
+        near_steps = round(self.near_limit_s / float(task.physics.step_s), 3) or NEVER
+        layout = replace(task.layout, near_share=self.near_starts, near_steps=near_steps)
+        return replace(task, layout=layout, physics=replace(task.physics, stop_at_contact=self.stop_at_contact))
+
+
+def boat_env(scenario: Scenario, settings: EnvSettings, reward: AbstractReward | None = None) -> BoatEnv:
+    """The pipeline has the stages that `scenario.control` names, and no others."""
+    task = as_arrays(settings.applied(build(scenario)))
+    if plugin := scenario.plugin(REWARD):
+        reward = plugin.code if isinstance(plugin.code, AbstractReward) else PluginReward.tried(plugin, task)
+    reward = reward or REWARDS.named(settings.reward)()
+    for term in settings.weights.keys() - reward.default_weights.keys():
+        raise unknown(f"term of the {settings.reward} reward", term, reward.default_weights)
+    features = settings.features or USUAL_FEATURES[settings.actions]
+    FEATURES.named(features)
+    weights: dict[str, Any] = {**reward.default_weights, **settings.weights}
+    return as_arrays(BoatEnv(task, weights, pipeline_of(scenario), reward, settings.actions, features))
+
+
+def make(
+    scenario: Source,
+    worlds: int = 1024,
+    actions: Actions = "thrust",
+    *,
+    overrides: Overrides = None,
+    reward: str | AbstractReward | Callable[..., Any] = "dense",
+    weights: Mapping[str, float] | None = None,
+    **settings: Any,
+) -> Env:
+    """An environment of many worlds. `settings` are those of `EnvSettings`.
+
+    Actions reach the hull directly ("thrust") or through the autopilot ("velocity"). There is no safety filter unless
+    `overrides` sets `control.safety`.
+    """
+    loaded = with_stages(load(scenario, overrides).settings, ControlSettings(safety=False, compensator="none"))
+    boats = loaded.boats.count
+    worlds = checked_integer("worlds", worlds, 1, MOST_BOATS_AT_ONCE // boats)
+    name, own = code_name(reward), reward if isinstance(reward, AbstractReward) else None
+    if is_code(reward):
+        loaded = loaded.with_plugins(plugins_named({REWARD: reward}))
+    checked = validated(EnvSettings, {"actions": actions, "reward": name, "weights": dict(weights or {}), **settings})
+    env = boat_env(loaded, checked, own)
+    shards = shards_for(worlds, LEAST_WORLDS_PER_DEVICE)
+    on_devices = placed(
+        ActionRepeat(env, checked.hold(loaded.step_s)), shards, split=False
+    )  # or its hundred small arrays are copied there at every step
+    return Env(on_devices, worlds, boats, FEATURES[env.features].size, shards, plugins_in(env))

@@ -1,0 +1,78 @@
+"""The interception paper's guidance: navigate until the whole team is within R_L, then close the ring."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar, Self
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from seacordon.control.guidance import Command
+from seacordon.papers.interception.features import farthest_of_team, interception_radius
+from seacordon.policies.learned_crab import CHOICES, CONDITIONS, LearnedCrab
+from seacordon.policies.networks import MLP
+from seacordon.policies.policy import AbstractPolicy, FeedForwardPolicy
+from seacordon.sensing.picture import Picture, Setup
+from seacordon.storage.tensors import stored_as
+from seacordon.world.batch import tree_where
+from seacordon.world.rng import Rng
+
+
+class TwoStagePolicy(AbstractPolicy):
+    """Memory is whether the boat is in the ring stage.
+
+    A team stays in the navigation stage, waiting off its target, if it is too short for a ring, if the target is
+    faster than the boats, or once the target is ringed.
+    """
+
+    kind: ClassVar = "two-stage"
+    navigation: FeedForwardPolicy = eqx.field(metadata=stored_as("navigation"))
+    encirclement: FeedForwardPolicy = eqx.field(metadata=stored_as("encirclement"))
+    compensator: LearnedCrab = eqx.field(
+        metadata=stored_as("compensator")
+    )  # stored here, and used by the pipeline when `control.compensator` is "dqn"
+    switch_at: Array = eqx.field(metadata=stored_as("switch_at"))  # in R_L
+    back_at: Array = eqx.field(
+        metadata=stored_as("back_at")
+    )  # further out, so that noise does not flip the stage to and fro
+
+    @classmethod
+    def of(cls, encirclement: FeedForwardPolicy, navigation: FeedForwardPolicy, compensator: LearnedCrab) -> Self:
+        return cls(navigation, encirclement, compensator, jnp.float32(1.0), jnp.float32(1.2))
+
+    @classmethod
+    def new(cls, key: Array, **design: Any) -> Self:
+        keys = jax.random.split(key, 3)
+        return cls.of(
+            FeedForwardPolicy.new(keys[0], **design["encirclement"]),
+            FeedForwardPolicy.new(keys[1], **design["navigation"]),
+            LearnedCrab(MLP.new(keys[2], (CONDITIONS, *design["compensator"], CHOICES))),
+        )
+
+    def design(self) -> dict[str, Any]:
+        return {
+            "navigation": self.navigation.design(),
+            "encirclement": self.encirclement.design(),
+            "compensator": self.compensator.network.widths(),
+        }
+
+    def init(self, key: Rng, setup: Setup) -> Array:
+        return jnp.zeros(key.low.shape, bool)
+
+    def act(self, memory: Array, picture: Picture) -> tuple[Array, Command]:
+        goal, (_, navigating) = picture.setup.goal, self.navigation.act(None, picture)
+        if goal.gaps == "any":
+            return memory, navigating
+        able = picture.target.known & ~picture.target_ringed & (picture.formation().size() >= goal.min_boats)
+        able &= picture.target.velocity.length() < picture.setup.hull.cruise_speed
+        limit = interception_radius(goal) * jnp.where(memory, self.back_at, self.switch_at)
+        ringing = able & (farthest_of_team(picture) < limit)
+        return ringing, tree_where(ringing, self.encirclement.act(None, picture)[1], navigating)
+
+    def compensator_of_its_own(self) -> LearnedCrab:
+        return self.compensator
+
+    def is_ringing(self, memory: Array, picture: Picture) -> Array:
+        return memory

@@ -1,0 +1,1 @@
+"""How many boats a job needs."""

@@ -1,0 +1,79 @@
+"""What a plan's answer rests on, in words."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from seacordon.assembly.task import Task
+from seacordon.places.loading import site_of
+from seacordon.scenario.fields import listed
+from seacordon.scenario.schema import Scenario
+
+
+def assumptions(s: Scenario, task: Task, controller: str, varied: Mapping[str, Sequence[Any]]) -> Iterator[str]:
+    def told(key: str, unit: str = "") -> str:
+        """A setting's value, or the values that the plan tries."""
+        if key in varied:
+            return f"{' or '.join(map(str, varied[key]))} {unit}".strip()
+        value: Any = s.resolved()
+        for name in key.split("."):
+            value = value[name]
+        ends = value if isinstance(value, list) else [value]
+        return f"{' to '.join(f'{end:g}' if isinstance(end, float) else str(end) for end in ends)} {unit}".strip()
+
+    hulls = " and ".join(hull if isinstance(hull, str) else "your own" for hull in listed(s.boats.hull))
+    hull = told("boats.hull") if "boats.hull" in varied else f"{hulls}, at up to {cruise_speed(task):.1f} m/s"
+    yield (
+        f"Hull: {hull}. The boats are steered by {controller}, and wait at their stations when targets appear. "
+        "There are no waves, and no limit to a boat's endurance."
+    )
+    if s.boats.lost or "boats.lost" in varied:
+        yield f"Boats that lose power in each episode: {told('boats.lost')}."
+    if s.goal.kind == "ring":
+        yield (
+            f"A target stops for good once at least {told('goal.min_boats')} boats have stood evenly round it, within "
+            f"{told('goal.max_range_m', 'm')}, for {told('goal.hold_s', 's')}. Nothing forces a real vessel to."
+        )
+    if s.targets.behaviour == "track":
+        yield f"The targets sail the recorded tracks of {', '.join(s.targets.vessels)} whatever the boats do."
+    else:
+        yield (
+            f"Targets: {told('targets.count')}, with behaviour {told('targets.behaviour')}, at "
+            f"{told('targets.speed_m_s', 'm/s')}. Wind and current do not move them, and they turn with no inertia."
+        )
+    breach = "" if s.asset is None else f", none within {told('asset.breach_m', 'm')} of the asset"
+    zone = " or in the guarded zone" if s.place and s.place.zone else ""
+    yield f"Success is every target stopped within {told('time_limit_s', 's')}{breach}{zone}, and no contact."
+    if s.sensors is None:
+        yield "Every position is known exactly, at any range."
+    else:
+        reach = "at any range" if s.sensors.range_m is None else f"within {told('sensors.range_m', 'm')}"
+        yield f"Targets are seen {reach}, with a position noise of {told('sensors.position_noise_m', 'm')}."
+    if s.links is None:
+        yield "Radio links are instant and never fail."
+    else:
+        yield f"Messages take {told('links.delay_s', 's')}, and the share that is lost is {told('links.loss')}."
+    for quantity in ("wind", "current"):
+        if not (s.place and getattr(s.place, quantity)):
+            drawn = f"The {quantity} is drawn at random: {{}}."
+            yield (
+                f"There is no {quantity}."
+                if s.weather is None
+                else drawn.format(told(f"weather.{quantity}_m_s", "m/s"))
+            )
+    if s.place is None:
+        yield "The water is open, with no shore and no other traffic."
+        return
+    yield from site_of(s).notes
+    if s.place.chart:
+        yield (
+            f"All that is not land or no-go is deep enough. Intruders take the shortest way that keeps "
+            f"{told('place.offing_m', 'm')} off the land where it can; one that hugs the shore cannot be ringed."
+        )
+    if s.place.traffic:
+        radius = told("place.traffic_radius_m", "m")
+        yield f"Other vessels are discs of radius {radius}, known to the boats, that never give way."
+
+
+def cruise_speed(task: Task) -> float:
+    """Of the slowest boat [m/s]."""
+    return float(min(task.physics.hull.cruise_speed.flat))  # type: ignore[union-attr]

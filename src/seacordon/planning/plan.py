@@ -1,0 +1,186 @@
+"""How many boats a job needs: a sweep of fleet sizes against any conditions."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import math
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from seacordon.assembly.controllers import Choice, name_of
+from seacordon.errors import InputError, checked_integer
+from seacordon.planning.conditions import Vary, combinations, varied_values
+from seacordon.planning.sequential_test import Decision, SequentialTest
+from seacordon.planning.summary import PlanAnalysis
+from seacordon.planning.sweep import Case, CaseMaker, Sweep
+from seacordon.progress import progress_bar
+from seacordon.report.results import Result
+from seacordon.scenario.dotted import flattened
+from seacordon.scenario.load import Overrides, Source, load, parse_overrides
+from seacordon.scenario.schema import MOST_BOATS
+from seacordon.storage.atomic import write_atomic
+from seacordon.storage.cache import FOLDER, ResultCache
+from seacordon.storage.folders import locked_folder
+from seacordon.studies import tables
+from seacordon.studies.evaluate import MOST_EPISODES
+from seacordon.studies.ranges import whole_numbers
+from seacordon.studies.workers import Scheduler, workers_at
+from seacordon.world.rng import checked_seed
+
+FORMAT = 1
+ANSWER_FILE = "plan.json"
+MOST_CASES = 2000
+HIGHEST_GOAL = 0.9999
+
+
+@dataclass(frozen=True)
+class Plan(Result):
+    """`summary` is the JSON document. `hardest` holds the worst case of the answer, and of the fleet below it."""
+
+    summary: dict[str, Any]
+    controller: Choice
+    hardest: list[Case]
+
+    @property
+    def fleet(self) -> int | None:
+        return self.summary["fleet"]
+
+    @property
+    def cases(self) -> list[dict[str, Any]]:
+        return self.summary["cases"]
+
+    def __getitem__(self, key: str) -> Any:
+        return self.summary[key]
+
+    def to_json(self) -> str:
+        return json.dumps(self.summary, indent=2, allow_nan=False)
+
+    def table(self) -> tables.DataFrame:
+        """A row for each case."""
+        return tables.pandas().json_normalize(self.cases)
+
+    def page(self, *, replays: bool = False) -> str:
+        """With `replays`, a failure of each cause is played again and shown."""
+        from seacordon.planning.page import failure_replays, plan_page
+
+        return plan_page(self.summary, self.hardest, failure_replays(self.hardest, self.controller) if replays else ())
+
+    def __repr__(self) -> str:
+        return f"Plan({self.summary['answer']!r})"
+
+
+def plan(
+    scenario: Source,
+    boats: str | int | Iterable[int],
+    vary: Vary = None,
+    goal: float = 0.95,
+    controller: Choice = "learned",
+    seed: int = 0,
+    *,
+    episodes: int | None = None,
+    overrides: Overrides = None,
+    scheduler: Scheduler = None,
+    out: str | os.PathLike[str] | None = None,
+    advise: bool | None = None,
+    progress: bool = False,
+) -> Plan:
+    """The smallest of `boats` whose success is shown to reach `goal` under every combination of the `vary` values.
+
+    `episodes` is the most for one case. Results are kept in `out`, where the same call takes them up again. `advise`
+    adds approach bearings and stations, and is on when there is an `out`.
+    """
+    fleets, varied, seed = whole_numbers("boats", boats, 1, MOST_BOATS), varied_values(vary), checked_seed(seed)
+    if isinstance(goal, bool) or not isinstance(goal, int | float) or not 0 < goal <= HIGHEST_GOAL:
+        raise InputError(
+            f"the goal is a share of episodes above 0 and up to {HIGHEST_GOAL}, such as 0.95, not {goal!r}"
+        )
+    if episodes is not None:
+        episodes = checked_integer("episodes", episodes, 1, MOST_EPISODES)
+    changes = parse_overrides(overrides)
+    for key in {"boats.count", *varied} & changes.keys() | {"boats.count"} & varied.keys():
+        raise InputError(
+            f"{key} is given twice: " + ("--boats sets it" if key == "boats.count" else "by --set and --vary")
+        )
+    if (cases := len(fleets) * math.prod(map(len, varied.values()))) > MOST_CASES:
+        raise InputError(f"that is {cases:,} cases, and the limit is {MOST_CASES:,}")
+    conditions = combinations(varied)
+    rule = SequentialTest.of(goal, cases, episodes)
+
+    with locked(out) as folder:
+        make_case = CaseMaker(controller, fleets[-1])
+        columns = [_column(scenario, changes | flattened(c), fleets, make_case, seed) for c in conditions]
+        grid = [[entry if isinstance(entry, Case) else None for entry in row] for row in zip(*columns, strict=True)]
+        decision = Decision(rule, grid)
+        with workers_at(scheduler) as workers, progress_bar("planning", cases, progress) as update:
+            if folder:
+                _check_same_question(folder, rule, grid)
+
+            def report(played: int) -> None:
+                begun = sum(case.results["outcome"].any() for row in grid for case in row if case)
+                update(int(begun * 0.9), f"{played:,} episodes")
+
+            def successes(wanted: Mapping[Case, int]) -> dict[Case, np.ndarray]:
+                sweep.play(wanted)
+                return {case: case.successes(number) for case, number in wanted.items()}
+
+            sweep = Sweep(workers, ResultCache(folder) if folder else None, report)
+            decision.settle(successes)
+            summary = {"format": FORMAT, "controller": name_of(controller), "seed": seed, "goal": goal}
+            analysis = PlanAnalysis(decision, fleets, conditions, columns)
+            summary |= analysis.summary(name_of(controller), varied)
+            if folder is not None if advise is None else advise:
+                summary |= analysis.advice(sweep, make_case)
+        result = Plan(summary, controller, analysis.hardest())
+        if folder:
+            write_atomic(folder / ANSWER_FILE, result.to_json() + "\n")
+    return result
+
+
+def locked(out: str | os.PathLike[str] | None) -> contextlib.AbstractContextManager[Path | None]:
+    return contextlib.nullcontext() if out is None else locked_folder(Path(out), "plan", resume=True)
+
+
+def _column(
+    source: Source, changes: dict[str, Any], fleets: list[int], make_case: CaseMaker, seed: int
+) -> list[Case | str]:
+    """A case for each fleet or, for one that is too small to sail, the reason."""
+    column: list[Case | str] = []
+    for fleet in reversed(fleets):
+        try:
+            loaded = load(source, changes | {"boats.count": fleet})
+        except InputError as error:
+            if _has_fixed_starts(source, changes, fleets[-1]):
+                raise InputError(f"{error}. To try fleets of several sizes, give boats.stations.") from None
+            if not column:  # the largest fleet, so the fault is not that of too few boats
+                raise
+            column.append(str(error))
+        else:
+            column.append(make_case(loaded, seed))
+    return column[::-1]
+
+
+def _has_fixed_starts(source: Source, changes: dict[str, Any], largest: int) -> bool:
+    """Such a scenario loads with only one size of fleet, which may be its own or the largest asked for."""
+    for size in ({}, {"boats.count": largest}):
+        with contextlib.suppress(InputError):
+            return load(source, changes | size).settings.boats.start == "fixed"
+    return False
+
+
+def _check_same_question(folder: Path, rule: SequentialTest, grid: Sequence[Sequence[Case | None]]) -> None:
+    """Another question would replace the work that is there, if there is any yet."""
+    cases = [[case and case.fingerprint for case in row] for row in grid]
+    question, path = json.dumps({"format": FORMAT, "goal": rule.goal, "cases": cases}) + "\n", folder / "question.json"
+    if not path.exists() or not any((folder / name).exists() for name in (FOLDER, ANSWER_FILE)):
+        write_atomic(path, question)
+    elif path.read_bytes() != question.encode():
+        raise InputError(
+            f"{folder} holds the plan for another question: the scenario, its files, the controller, an option or "
+            "the release of seacordon differs. Choose another --out folder."
+        )

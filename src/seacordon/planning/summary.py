@@ -1,0 +1,132 @@
+"""What a plan found, as JSON and in words."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from seacordon.episodes.verdict import OUTCOMES
+from seacordon.planning import stations as advice
+from seacordon.planning.assumptions import assumptions, cruise_speed
+from seacordon.planning.conditions import described
+from seacordon.planning.sequential_test import Decision
+from seacordon.planning.sweep import Case, CaseMaker, Sweep
+from seacordon.report.formatting import interval, percent
+
+CAUSES = {
+    "breach": "an intruder got through",
+    "timeout": "time ran out",
+    "contact": "a boat touched a vessel or an obstacle",
+    "aground": "a boat touched land or a no-go area",
+}
+
+
+@dataclass(frozen=True)
+class PlanAnalysis:
+    """A settled decision. In `columns[condition][fleet]`, a fleet that cannot sail has the reason for its case."""
+
+    decision: Decision[Case]
+    fleets: list[int]
+    conditions: list[dict[str, Any]]
+    columns: list[list[Case | str]]
+
+    def summary(self, controller: str, varied: dict[str, list[Any]]) -> dict[str, Any]:
+        rows = [self._row(row, column) for row in range(len(self.fleets)) for column in range(len(self.conditions))]
+        each = [{"settings": c, "fleet": self._fleet([number])} for number, c in enumerate(self.conditions)]
+        typical = self.hardest()[0]
+        summary = {
+            "scenario": typical.scenario.name,
+            "fleet": self._fleet(range(len(self.conditions))),
+            "answer": self._answer(),
+            "reasons": self._reasons(),
+            "boats": self.fleets,
+            "vary": varied,
+            "conditions": each,
+            "cases": rows,
+            "episodes": sum(row["episodes"] for row in rows),
+            "looks": self.decision.rule.looks,
+            "assumptions": list(assumptions(typical.scenario.settings, typical.task, controller, varied)),
+        }
+        return json.loads(json.dumps(summary, default=str))
+
+    def advice(self, sweep: Sweep, make_case: CaseMaker) -> dict[str, Any]:
+        hardest = self.hardest()
+        labels = [json.loads(json.dumps(self._label(case), default=str)) for case in hardest]
+        approaches = [
+            label | {"sectors": advice.approaches(sweep, case)} for label, case in zip(labels, hardest, strict=True)
+        ]
+        stationed = advice.can_be_stationed(hardest[0])
+        stations = labels[0] | advice.best_stations(sweep, hardest[0], make_case) if stationed else None
+        return {"approaches": approaches, "stations": stations}
+
+    def hardest(self) -> list[Case]:
+        """The worst cases of the answer and of the fleet below it or, with no answer, of the largest fleet."""
+        answer = self.decision.smallest(range(len(self.conditions)))
+        rows = [len(self.fleets) - 1] if answer is None else [answer, answer - 1][: answer + 1]
+        played = ([case for case in self.decision.grid[row] if case] for row in rows)
+        return [min(cases, key=self._badness) for cases in played if cases]
+
+    def _badness(self, case: Case) -> tuple[float, float]:
+        found = self.decision.findings[case]
+        return found.success["value"], float(case.results["standoff_m"][: found.episodes].mean())
+
+    def _label(self, case: Case) -> dict[str, Any]:
+        column = next(number for number, column in enumerate(self.columns) if case in column)
+        return {"boats": case.scenario.settings.boats.count, "settings": self.conditions[column]}
+
+    def _fleet(self, conditions: Sequence[int]) -> int | None:
+        row = self.decision.smallest(conditions)
+        return None if row is None else self.fleets[row]
+
+    def _row(self, row: int, column: int) -> dict[str, Any]:
+        case, label = self.columns[column][row], {"boats": self.fleets[row], "settings": self.conditions[column]}
+        if isinstance(case, str):
+            return label | {"status": "impossible", "episodes": 0, "success": None, "failures": {}, "reason": case}
+        found = self.decision.findings[case]
+        counts = np.bincount(case.results["outcome"][: found.episodes], minlength=len(OUTCOMES))
+        failures = {cause: int(counts[OUTCOMES.index(cause)]) for cause in CAUSES}
+        return label | {
+            "status": found.status,
+            "episodes": found.episodes,
+            "success": found.success,
+            "failures": failures,
+        }
+
+    def _answer(self) -> str:
+        fleet, goal = self._fleet(range(len(self.conditions))), f"{100 * self.decision.rule.goal:g}%"
+        every = " in every case" if len(self.conditions) > 1 else ""
+        if fleet is not None:
+            boats = "1 boat is" if fleet == 1 else f"{fleet} boats are"
+            return f"{boats} the fewest shown to succeed in at least {goal} of episodes{every}."
+        sizes = f"{self.fleets[0]} to {self.fleets[-1]}" if len(self.fleets) > 1 else self.fleets[0]
+        return f"No fleet of {sizes} boats is shown to succeed in {goal} of episodes{every}."
+
+    def _reasons(self) -> list[str]:
+        reasons = [self._explained(case) for case in self.hardest()]
+        if len(self.fleets) > 1 and self._fleet(range(len(self.conditions))) == self.fleets[0]:
+            reasons.append("No smaller fleet was tried.")
+        return reasons
+
+    def _explained(self, case: Case) -> str:
+        found, label, settings = self.decision.findings[case], self._label(case), case.scenario.settings
+        results, success = case.results[: found.episodes], found.success
+        when = f" at worst ({described(label['settings'])})" if label["settings"] else ""
+        text = (
+            f"{label['boats']} boats succeed{when} in {percent(success['value'])} of {found.episodes:,} episodes "
+            f"({interval(success, '%')})."
+        )
+        if found.status == "meets":
+            return text
+        if failures := [(np.sum(results["outcome"] == OUTCOMES.index(c)), words) for c, words in CAUSES.items()]:
+            count, words = max(failures)
+            text += f" In {count} of the {sum(n for n, _ in failures)} failures, {words}." if count else ""
+        if cramped := results["cramped"].sum():
+            text += f" In {cramped}, the shore left little or no room for a ring."
+        fastest = max(high for _, high in settings.targets.spans("speed_m_s"))
+        if settings.targets.behaviour != "track" and fastest >= 0.8 * (cruise := cruise_speed(case.task)):
+            text += f" Boats of {cruise:.1f} m/s have little or no speed in hand on a target of {fastest:g} m/s."
+        if found.status == "unsettled" and found.episodes == self.decision.rule.looks[-1]:
+            text += " That is too near the goal to tell; more --episodes may settle it."
+        return text

@@ -1,0 +1,82 @@
+"""Networks as guidance, and what their actions mean."""
+
+from __future__ import annotations
+
+import abc
+from typing import Any, ClassVar, Literal, Self
+
+import equinox as eqx
+import jax.numpy as jnp
+from jax import Array
+
+from seacordon.control.guidance import AbstractGuidance, Command
+from seacordon.policies.columns import line_of_sight
+from seacordon.policies.networks import MLP
+from seacordon.registry import FEATURES
+from seacordon.sensing.picture import Picture
+from seacordon.storage.tensors import stored_as
+from seacordon.world.geometry import Vec
+from seacordon.world.hull import Inputs
+
+Actions = Literal["velocity", "thrust", "gentle-thrust"]
+USUAL_FEATURES: dict[str, str] = {"velocity": "sight-1", "thrust": "body-1", "gentle-thrust": "body-1"}
+
+
+def command_of(actions: Actions, action: Array, picture: Picture) -> Command:
+    """`action` is `[..., 2]`, and is clipped to [-1, 1].
+
+    velocity: towards the target and to the left of that; a length of 1 is the cruise speed, and small ones are finer.
+    thrust: from none to full, and the moment from full to starboard to full to port.
+    gentle-thrust: the same with the thrust's share cubed, since holding station takes little.
+    """
+    hull = picture.setup.hull
+    first, second = jnp.unstack(jnp.clip(action, -1.0, 1.0), axis=-1)
+    if actions == "velocity":
+        share = Vec(first, second).capped(1.0)
+        return share.from_frame(line_of_sight(picture)) * (hull.cruise_speed * (0.5 + 0.5 * share.length()))
+    throttle = (first + 1) / 2
+    return Inputs(hull.max_thrust * (throttle if actions == "thrust" else throttle**3), hull.max_moment * second)
+
+
+def features_and_actions(design: dict[str, Any]) -> tuple[str, Actions]:
+    if design["actions"] not in USUAL_FEATURES:
+        raise KeyError(design["actions"])
+    return design["features"], design["actions"]
+
+
+class AbstractStored(eqx.Module):
+    """What a weights file holds: `cls.new(key, **policy.design())` has the same structure as `policy`."""
+
+    kind: ClassVar[str]  # its name in the file, and in `registry.POLICY_KINDS`
+
+    @classmethod
+    @abc.abstractmethod
+    def new(cls, key: Array, **design: Any) -> Self: ...
+
+    @abc.abstractmethod
+    def design(self) -> dict[str, Any]: ...
+
+
+class AbstractPolicy(AbstractGuidance, AbstractStored):
+    """Guidance that can be stored."""
+
+
+class FeedForwardPolicy(AbstractPolicy):
+    """One network for all boats, from features to the action's mean."""
+
+    kind: ClassVar = "feed-forward"
+    network: MLP = eqx.field(metadata=stored_as("network"))
+    features: str = eqx.field(static=True)
+    actions: Actions = eqx.field(static=True)
+
+    @classmethod
+    def new(cls, key: Array, **design: Any) -> Self:
+        features, actions = features_and_actions(design)
+        return cls(MLP.new(key, (FEATURES[features].size, *design["widths"], 2), 0.01), features, actions)
+
+    def design(self) -> dict[str, Any]:
+        widths = self.network.widths()
+        return {"features": self.features, "actions": self.actions, "widths": widths}
+
+    def act(self, memory: None, picture: Picture) -> tuple[None, Command]:
+        return None, command_of(self.actions, self.network(FEATURES[self.features](picture)), picture)

@@ -1,0 +1,52 @@
+"""Trained policies on disk."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from seacordon.errors import InputError
+from seacordon.policies.policy import AbstractPolicy, AbstractStored
+from seacordon.registry import POLICY_KINDS
+from seacordon.storage.tensors import Arrays, read_arrays, read_header, restored, save_tensors
+
+FORMAT = 2
+POLICY_FILE = "policy.safetensors"
+SHIPPED = Path(__file__).parent / "shipped"
+
+
+def save_policy(path: Path, policy: AbstractStored, stages: Mapping[str, Any], made_by: Mapping[str, Any]) -> None:
+    """`stages` are the `[control]` settings that the policy comes with; `made_by` says how it was trained."""
+    header = {"policy": policy.kind, "design": policy.design(), "stages": stages, "made_by": made_by}
+    save_tensors(path, "weights", FORMAT, header, policy)
+
+
+def load_policy(path: Path) -> tuple[AbstractPolicy, dict[str, Any]]:
+    """The boats' policy and its stages."""
+    policy, stages = load_weights(path)
+    if not isinstance(policy, AbstractPolicy):
+        raise InputError(f"{path} steers targets, not boats: use it as targets.policy, with targets.behaviour=learned")
+    return policy, stages
+
+
+def load_weights(path: Path) -> tuple[AbstractStored, dict[str, Any]]:
+    header = read_header(path, "weights", FORMAT)
+    try:
+        cls, stages = POLICY_KINDS[header["policy"]], dict(header["stages"])
+        like = jax.eval_shape(lambda: cls.new(jax.random.key(0), **header["design"]))
+    except (LookupError, TypeError, ValueError, ArithmeticError) as error:
+        raise InputError(f"{path} holds a policy or features that this release does not know: {error}") from None
+    arrays = read_arrays(path, header)
+    if header["format"] == 1 and header["policy"] == "recurrent":
+        arrays = weights_transposed(arrays)
+    policy = restored(like, arrays, path)
+    if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(policy)):
+        raise InputError(f"{path} holds weights that are not finite")
+    return policy, stages
+
+
+def weights_transposed(arrays: Arrays) -> Arrays:
+    """Format 1 held the dense layers of recurrent networks as `[inputs, outputs]`."""
+    return {key: a.swapaxes(-1, -2) if key.endswith(".weight") and a.ndim > 1 else a for key, a in arrays.items()}

@@ -1,0 +1,1 @@
+"""System identification: a hull fitted to a boat's log."""

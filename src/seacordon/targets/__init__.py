@@ -1,0 +1,1 @@
+"""How targets move. Unlike boats, they see the truth."""

@@ -1,0 +1,78 @@
+"""Keeping any behaviour from sailing a target through an obstacle or over land."""
+
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from seacordon.targets.behaviour import AbstractBehaviour
+from seacordon.world.batch import argmin_weights, once, reduce_any, reduce_sum, row_index, tree_where
+from seacordon.world.geometry import Number, Vec, cpa_time, speed_along, vec_sum
+from seacordon.world.neighbours import nearest
+from seacordon.world.state import Physics, World
+
+EDGE_RINGS = 3.0  # targets stay this many ring radii inside the edge of the charted square
+FORESIGHT_S = 10.0  # a target bears away from an obstacle that it would reach within this time
+BERTH_RADII = 2.0  # the water that it then leaves, in the boats' radii
+
+
+class RoundObstacles(AbstractBehaviour):
+    """Any behaviour, except that a target steers along the tangent of an obstacle in its way, at the same speed.
+
+    Hemmed in between obstacles, it stops. Recorded traffic is no obstacle to it.
+    """
+
+    inner: AbstractBehaviour
+    obstacles: int = eqx.field(static=True)
+
+    def start(self, physics: Physics, world: World) -> Any:
+        return self.inner.start(physics, world)
+
+    def steer(self, memory: Any, physics: Physics, world: World) -> tuple[Any, Vec]:
+        memory, wanted = self.inner.steer(memory, physics, world)
+        at, wanted = world.targets.position, once(wanted)
+        every_disc = jax.tree.map(lambda column: column[: self.obstacles], world.obstacles)
+        discs = nearest(at, every_disc.position, every_disc.radius, every_disc.present).pick(every_disc)
+        offset, touching = discs.position - at, discs.radius + physics.target_radius
+        reach = touching + BERTH_RADII * physics.boat_radius
+
+        def comes_within(radius: Array, velocity: Vec, seconds: Number) -> Array:
+            closing = discs.velocity - velocity
+            time = cpa_time(offset, closing, seconds)
+            return (time > 0) & ((offset + closing * time).length() < radius)
+
+        in_the_way = comes_within(reach, wanted, jnp.maximum(FORESIGHT_S, 2 * physics.step_s))
+        tie_break = 1e-3 * row_index(len(in_the_way))[:, None]
+        first = argmin_weights(offset.length() - reach + tie_break, in_the_way)
+        centre, carried = once((vec_sum(offset * first), vec_sum(discs.velocity * first)))
+        sine = jnp.minimum(reduce_sum(reach * first) / centre.length(), 1.0)
+        side = jnp.where(centre.cross(wanted - carried) < 0, -1.0, 1.0)
+        tangent = Vec(jnp.sqrt(1 - sine**2), side * sine).from_frame(centre.unit())
+        round_it = carried + tangent * speed_along(tangent, carried, wanted.length())
+        velocity = once(tree_where(reduce_any(in_the_way), round_it.capped(wanted.length()), wanted))
+        fixed = discs.velocity.dot(discs.velocity) == 0
+        return memory, velocity * ~reduce_any(fixed & comes_within(touching, velocity, physics.step_s))
+
+
+class AlongShore(AbstractBehaviour):
+    """Any behaviour, except that a target slides along the shore, or stops, where it would have run aground."""
+
+    inner: AbstractBehaviour
+
+    def start(self, physics: Physics, world: World) -> Any:
+        return self.inner.start(physics, world)
+
+    def steer(self, memory: Any, physics: Physics, world: World) -> tuple[Any, Vec]:
+        assert physics.place is not None and physics.place.waters is not None
+        land, at, step_s = physics.place.waters.land, world.targets.position, physics.step_s
+        memory, velocity = self.inner.steer(memory, physics, world)
+        distance, seaward = land.gauge(at)
+        spare = jnp.maximum(distance - 2 * land.grid.cell() - velocity.length() * step_s / 2, 0.0)
+        velocity += seaward * jnp.maximum(-velocity.dot(seaward) - spare / step_s, 0.0)
+        edge = land.grid.reach - EDGE_RINGS * physics.goal.radius
+        velocity = Vec(
+            *(jnp.where((jnp.abs(p) > edge) & (p * v > 0), 0.0, v) for p, v in ((at.x, velocity.x), (at.y, velocity.y)))
+        )
+        return memory, velocity * (land.along(at, at + velocity * step_s) > 0)

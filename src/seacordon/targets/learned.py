@@ -1,0 +1,146 @@
+"""A target steered by a network, as a correction to running for the widest opening."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, ClassVar
+
+import equinox as eqx
+import jax.numpy as jnp
+from jax import Array
+
+from seacordon.errors import InputError
+from seacordon.policies.columns import NOTATION, Column, Entry, entries, stacked
+from seacordon.policies.networks import MLP
+from seacordon.policies.policy import AbstractStored
+from seacordon.policies.weights import POLICY_FILE, SHIPPED, load_weights
+from seacordon.storage.tensors import stored_as
+from seacordon.targets.gap import AbstractEvader, EvaderLimits, Gap
+from seacordon.targets.observation import TargetObservation
+from seacordon.world.batch import argmin_weights, once, reduce_sum
+from seacordon.world.geometry import Vec, vec_sum
+from seacordon.world.state import Physics, World
+
+EVADER_FEATURES, FEATURE_COUNT = "evader-1", 46  # stored weights name their features, so these never change
+SHIPPED_EVADER = SHIPPED / "targets.learned.safetensors"
+SIGHT_RADII = 12.0
+BOATS_LISTED = 3
+LEGEND = (
+    f"{NOTATION} Every vector is in the frame that points at the widest opening. "
+    "A body's closeness is 1 / (1 + clearance / R), at most 1. Boats are numbered from the nearest."
+)
+
+
+def evader_features(
+    limits: EvaderLimits, physics: Physics, world: World, nearby: TargetObservation, heading: Vec
+) -> tuple[Vec, Array]:
+    """The direction of the widest opening, and `[target, world, feature]` in its frame."""
+    frame = once(Gap(limits, SIGHT_RADII * physics.goal.radius, 0.0).intend(physics, world, nearby, heading)[0])
+    return frame, stacked(_columns(limits, physics, world, nearby, heading, frame), frame.x.shape)
+
+
+def describe(limits: EvaderLimits, physics: Physics, world: World) -> list[Entry]:
+    """The table of the features that `observe` gives, which is the same for every world."""
+    nearby, heading = eqx.filter_eval_shape(TargetObservation.of, physics, world), world.targets.heading
+    return entries(_columns, limits, physics, world, nearby, heading, heading)
+
+
+def _columns(
+    limits: EvaderLimits, physics: Physics, world: World, nearby: TargetObservation, heading: Vec, frame: Vec
+) -> Iterator[Column]:
+    targets, radius, cruise = world.targets, physics.goal.radius, jnp.mean(jnp.asarray(physics.hull.cruise_speed))
+    toward, velocity = once((nearby.toward.in_frame(frame), nearby.velocity.in_frame(frame) / cruise))
+    closeness = once(1 / (1 + jnp.maximum(nearby.clearance, 0.0) / radius))
+
+    def body(name: str, which: str, weights: Array) -> list[Column]:
+        near = weights * closeness
+        return [
+            Column(f"{name}_toward", vec_sum(toward * near) * 2, f"Towards {which}, of length 2 closeness"),
+            Column(f"{name}_closeness", 2 * reduce_sum(near), "Twice its closeness"),
+            Column(f"{name}_velocity", vec_sum(velocity * near) * 3, "Its velocity [V/3], times closeness"),
+        ]
+
+    left = nearby.is_boat
+    for number in range(1, BOATS_LISTED + 1):
+        weights = argmin_weights(nearby.clearance, left)
+        error = reduce_sum(weights * jnp.tanh(3 * (nearby.distance / radius - 1)))
+        yield from body(f"boat_{number}", f"boat {number}", weights)
+        yield Column(f"boat_{number}_range_error", error, "tanh of its range beyond the ring [R/3]")
+        left &= weights == 0
+
+    crowd, double = closeness**2 * nearby.is_boat, toward.from_frame(toward)
+    for order, harmonic in enumerate((toward, double, double.from_frame(toward)), 1):
+        meaning = f"At {order} times each boat's bearing, of length closeness², summed"
+        yield Column(f"crowd_harmonic_{order}", vec_sum(harmonic * crowd), meaning)
+    opening, circling = reduce_sum(crowd * toward.dot(velocity)), reduce_sum(crowd * toward.cross(velocity))
+    yield Column("crowd", reduce_sum(crowd), "Each boat's closeness², summed")
+    yield Column("crowd_opening", opening, "Each boat's own speed outward [V], times closeness², summed")
+    yield Column("crowd_circling", circling, "Each boat's own speed anticlockwise [V], times closeness², summed")
+
+    is_obstacle = nearby.real & ~nearby.is_boat & ~nearby.is_target
+    yield from body("target", "the nearest other target", argmin_weights(nearby.clearance, nearby.is_target))
+    yield from body("obstacle", "the nearest obstacle", argmin_weights(nearby.clearance, is_obstacle))[:2]
+
+    agility = jnp.tanh(limits.turn_rate * radius / (3 * cruise))
+    yield Column("heading", heading.in_frame(frame), "Unit vector along the bow")
+    yield Column("speed", targets.velocity.length() / cruise, "Speed [V]")
+    yield Column("top_speed", 2 * targets.speed / cruise - 1, "Top speed [V/2], less 1")
+    yield Column("turn_rate", agility, "tanh of the greatest rate of turn [3 V/R]")
+    yield Column("hold", jnp.tanh(physics.goal.hold_s / 10), "tanh of the time for which a ring must stand [10 s]")
+    yield Column("held", jnp.tanh(targets.ring_steps * physics.step_s), "tanh of the time for which it has stood [s]")
+    yield Column("ringed", targets.ringed(), "1 once it has been ringed")
+
+    guarded = physics.breach_m is not None
+    nearness = guarded / (1 + targets.position.length() / (10 * radius))
+    yield Column("asset_toward", -targets.position.unit().in_frame(frame) * guarded, "Unit vector to the asset, or 0")
+    yield Column("asset_nearness", nearness, "1 / (1 + the distance to the asset [10 R]), or 0 if there is none")
+
+
+def velocity_of(action: Array, frame: Vec, world: World) -> Vec:
+    """An action of zero is full speed for the opening; [-1, 1] reaches every velocity within the target's speed."""
+    along, across = jnp.unstack(jnp.clip(action, -1.0, 1.0), axis=-1)
+    return Vec(1 + 2 * along, 2 * across).capped(1.0).from_frame(frame) * world.targets.speed
+
+
+class EvaderPolicy(AbstractStored):
+    """One network for all targets."""
+
+    kind: ClassVar = "evader"
+    network: MLP = eqx.field(metadata=stored_as("network"))
+
+    @classmethod
+    def new(cls, key: Array, **design: Any) -> EvaderPolicy:
+        if design["features"] != EVADER_FEATURES:
+            raise KeyError(design["features"])
+        return cls(MLP.new(key, (FEATURE_COUNT, *design["widths"], 2)))
+
+    def design(self) -> dict[str, Any]:
+        return {"features": EVADER_FEATURES, "widths": self.network.widths()}
+
+
+class LearnedEvader(AbstractEvader):
+    """Each episode draws one of the policies, for all of its targets."""
+
+    limits: EvaderLimits
+    policies: tuple[EvaderPolicy, ...]
+
+    def intend(self, physics: Physics, world: World, nearby: TargetObservation, heading: Vec) -> tuple[Vec, Array]:
+        frame, features = evader_features(self.limits, physics, world, nearby, heading)
+        drawn = world.rng.fork("evader").uniform()[..., None] * len(self.policies)
+        action = self.policies[0].network(features)
+        for number, policy in enumerate(self.policies[1:], 1):
+            action = jnp.where(drawn >= number, policy.network(features), action)
+        velocity = velocity_of(action, frame, world)
+        return velocity.unit(), velocity.length()
+
+
+def load_evader(path: Path) -> EvaderPolicy:
+    """From a training folder, or from its weights file."""
+    file = path / POLICY_FILE if path.is_dir() else path
+    if not file.exists():
+        raise InputError(f"targets.policy: there is no {file}")
+    policy = load_weights(file)[0]
+    if not isinstance(policy, EvaderPolicy):
+        raise InputError(f"targets.policy: {path} steers boats, not targets. Train one with --method evader.")
+    return policy
