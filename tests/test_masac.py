@@ -103,8 +103,7 @@ def test_boats_with_networks_of_their_own_learn_too():
 
 def test_a_time_out_bootstraps_and_a_true_end_does_not():
     assert trained(TIME_OUT, recurrent=False)[4]["value"] == pytest.approx(10, rel=0.02)
-    # A critic's LSTMs bootstrap one step deeper into a window than they are trained, which costs some accuracy.
-    assert trained(TIME_OUT)[4]["value"] == pytest.approx(10, rel=0.06)
+    assert trained(TIME_OUT)[4]["value"] == pytest.approx(10, rel=0.02)
     # Windows hold the first, second and third steps in the ratio 1:2:3.
     assert trained(TRUE_END)[4]["value"] == pytest.approx((2.71 + 2 * 1.9 + 3 * 1) / 6, rel=0.05)
 

@@ -166,7 +166,9 @@ class Sac(AbstractOffPolicy):
             view = jnp.concatenate([seen, own, _others(frozen(own))], axis=-1)
             return [scale * _value(critic, context, view) for critic, context in zip(critics, contexts, strict=True)]
 
-        later = [_context(critic, observations, earlier_actions)[1:] for critic in targets.critics]
+        # An LSTM is trained only as deep as a window is long, so what follows the last step gets that step's context.
+        following = np.minimum(np.arange(1, len(observations)), len(observations) - 2)
+        later = [_context(critic, observations[:-1], earlier_actions[:-1])[following] for critic in targets.critics]
         next_value = jnp.minimum(*values(targets.critics, later, observations[1:], frozen(actions[1:])))
         wanted = frozen(windows.returns(next_value, s.discount, s.trace, -temperature * log_density[1:]))  # Eq 22
 
