@@ -42,7 +42,10 @@ class Transition(eqx.Module):
 
 
 class AbstractReward(eqx.Module):
-    """Named terms, each `[boat, world]`. The environment weights them, sums them and reports each."""
+    """Named terms, each `[boat, world]`. The environment weights them, sums them and reports each.
+
+    The manual takes a built-in term's meaning from the comment beside its weight, given once in a module.
+    """
 
     default_weights: ClassVar[Mapping[str, float]]
 
@@ -51,20 +54,20 @@ class AbstractReward(eqx.Module):
 
 
 class DenseReward(AbstractReward):
-    """Costs per second for being out of place, which stop once the target is ringed. Half is shared by the team."""
+    """Pays for closing on the ring, and charges for each second out of place."""
 
     default_weights: ClassVar = {
-        "progress": 0.3,
-        "range": 0.1,
-        "spread": 0.3,
-        "evenness": 0.1,
-        "time": 0.05,
-        "ring": 0.3,
-        "ringed": 2.0,
-        "near_miss": 0.5,
-        "contact": 2.0,
-        "filtered": 0.1,
-        "breach": 5.0,
+        "progress": 0.3,  # Pays for each second of sailing saved on the way to the ring.
+        "range": 0.1,  # Costs, per second, the logarithm of the range error; half is the team's mean.
+        "spread": 0.3,  # Costs, per second, the team's mean move to an even ring, in radians.
+        "evenness": 0.1,  # The same, saturating, to sharpen the last degrees.
+        "time": 0.05,  # Costs each second until the target is ringed.
+        "ring": 0.3,  # Pays for each second in a ring until then.
+        "ringed": 2.0,  # Pays once, when the target is ringed.
+        "near_miss": 0.5,  # Costs, per second, more as clearance falls below 1.5 times `boats.contact_m`.
+        "contact": 2.0,  # Costs each second in contact.
+        "filtered": 0.1,  # Costs each second in which the safety filter acts.
+        "breach": 5.0,  # Costs once, at a breach.
     }
 
     def terms(self, transition: Transition) -> dict[str, Array]:

@@ -26,8 +26,14 @@ from seacordon.world.rng import Rng
 from seacordon.world.state import Physics, World
 from seacordon.world.step import Events
 
-# A breach must be worth more than staying free for ever. Contact never pays, whoever caused it.
-WEIGHTS = {"free": 0.1, "disorder": 0.05, "ringed": 1.0, "progress": 0.1, "breach": 15.0, "contact": 5.0}
+WEIGHTS = {
+    "free": 0.1,  # Pays for each second at large.
+    "disorder": 0.05,  # Pays, per second at large, for its pursuers' errors of range and gap.
+    "ringed": 1.0,  # Costs once, when ringed.
+    "progress": 0.1,  # Pays for each second of sailing saved on the way to an asset.
+    "breach": 15.0,  # Pays every target once, at a breach. It must outweigh staying free for ever.
+    "contact": 5.0,  # Costs each second that one of its pursuers touches a target, whoever caused it.
+}
 
 
 class _Ordered(AbstractEvader):

@@ -15,14 +15,14 @@ BEST_STEP = 3.5  # what either reward pays for an even ring
 
 # Eq 14-15, and what both rewards need besides in order to be learned from.
 COMMON_WEIGHTS = {
-    "near_boat": 100.0,  # k5
-    "near_target": 100.0,  # k6
-    "thrust_change": 0.1,
-    "moment_change": 0.1,
-    "inside": 1.0,
-    "range": 0.07,
-    "time": BEST_STEP + 0.5,
-    "ring": 0.5,
+    "near_boat": 100.0,  # Eq 14, k5: costs exp(-metres to the nearest boat).
+    "near_target": 100.0,  # Eq 14, k6: the same for the nearest target or obstacle.
+    "thrust_change": 0.1,  # Eq 15: costs the change in thrust, as a share of its range.
+    "moment_change": 0.1,  # Eq 15: the same for the moment.
+    "inside": 1.0,  # Added: costs each metre inside the least range.
+    "range": 0.07,  # Added: costs each metre from the ring's radius, or lagging would be free.
+    "time": BEST_STEP + 0.5,  # Added: cancels the best step's pay, or a team would earn more by never finishing.
+    "ring": 0.5,  # Added: pays for each step in a ring.
 }
 
 
@@ -111,15 +111,18 @@ def _amended(transition: Transition, own_terms: dict[str, Array]) -> dict[str, A
 
 
 class StageReward(AbstractReward):
-    """Eq 16 of the encirclement paper, amended so that it can be learned from."""
+    """Eq 16 of the encirclement paper, amended so that it can be learned from.
+
+    Terms are per step, and are multiplied by 0.02 to match `dense`. `spacing` takes k1 = 0.9, and only charges.
+    """
 
     default_weights: ClassVar = {
-        "area": 2e-4,  # k0
-        "progress": 1.0,
-        "spacing": 0.1,  # k2
-        "radius": 1.0,  # k3
-        "capture": 2.0,  # k4
-        "past_search": BEST_STEP - 2.0,  # without it, some seeds settle for trailing the target
+        "area": 2e-4,  # Search, Eq 8, k0: costs the area by which the target is outside the team, in m².
+        "progress": 1.0,  # Search, Eq 8: pays for the metres that the team has closed.
+        "spacing": 0.1,  # Besiege, Eq 10, k2: k1 times two neighbours' summed ranges, less their distance apart.
+        "radius": 1.0,  # Besiege, Eq 10, k3: pays for being near the capture radius.
+        "capture": 2.0,  # Capture, Eq 12, k4: pays for even bearings.
+        "past_search": BEST_STEP - 2.0,  # Added: pays for each step past search, against merely trailing the target.
         **COMMON_WEIGHTS,
     }
 
@@ -129,16 +132,23 @@ class StageReward(AbstractReward):
 
 
 class TraditionalReward(AbstractReward):
-    """Eq 27 of the encirclement paper in place of Eq 13, with the same amendments and the same best step."""
+    """`stage` with Eq 27 in place of Eq 13, and the gaps' deviation in degrees."""
 
-    default_weights: ClassVar = {"angles": (BEST_STEP - 0.5) * 0.03, "guide": 1.0, **COMMON_WEIGHTS}
+    default_weights: ClassVar = {
+        "angles": (BEST_STEP - 0.5) * 0.03,  # Eq 27: pays for even gaps, as much as `stage` does for an even ring.
+        "guide": 1.0,  # Eq 27: pays for being near. The printed term is constant, so this uses the boat's range.
+        **COMMON_WEIGHTS,
+    }
 
     def terms(self, transition: Transition) -> dict[str, Array]:
         return _amended(transition, traditional_terms(transition))
 
 
 class PrintedStageReward(AbstractReward):
-    """Eq 16 of the encirclement paper in its own units, with nothing added. It does not give k2, k3 or k4."""
+    """Eq 16 of the encirclement paper in its own units, with nothing added. The paper omits k2, k3 or k4.
+
+    `area` costs thousands a step, k1 = 10 pays for a wider ring, and input changes in N and N m drown `progress`.
+    """
 
     default_weights: ClassVar = {
         "area": 2.0,
@@ -148,7 +158,8 @@ class PrintedStageReward(AbstractReward):
         "capture": 5.0,
         "near_boat": 100.0,
         "near_target": 100.0,
-        "thrust_change": 100.0,  # the skiff's ranges, which gives newtons and newton metres
+        # The skiff's ranges, which give newtons and newton metres.
+        "thrust_change": 100.0,
         "moment_change": 50.0,
     }
 

@@ -60,15 +60,18 @@ def _common_terms(transition: Transition, after: Picture) -> dict[str, Array]:
 
 
 class ApproachReward(AbstractReward):
-    """Eq 37: close on the predicted point, and wait just inside R_L."""
+    """Eq 37 of the interception paper: close on the predicted point, and wait just inside R_L (2.5 ring radii).
+
+    A hazard's danger is 1 - clearance / (0.2 R_L), and at least 0.
+    """
 
     default_weights: ClassVar = {
-        "distance": DISTANCE_WEIGHT,
-        "boats": AVOIDANCE_WEIGHT,
-        "obstacles": AVOIDANCE_WEIGHT,
-        "success": 0.0,
-        "contact": 6.0,
-        "breach": 0.0,
+        "distance": DISTANCE_WEIGHT,  # Eq 31-33: pays for progress, as a share of a step at cruise speed.
+        "boats": AVOIDANCE_WEIGHT,  # Eq 34: 1 - exp(the summed danger of everything that moves).
+        "obstacles": AVOIDANCE_WEIGHT,  # Eq 35: costs the danger of the nearest fixed thing.
+        "success": 0.0,  # Pays once, when the target is ringed.
+        "contact": 6.0,  # Costs each step in contact.
+        "breach": 0.0,  # Costs once, at a breach.
     }
 
     def terms(self, transition: Transition) -> dict[str, Array]:
@@ -81,16 +84,12 @@ class ApproachReward(AbstractReward):
 
 
 class CordonReward(AbstractReward):
-    """Eq 43: close on the ring and spread round it.
-
-    `distribution` is Eq 42 on the change in F. With four boats or more F can vanish on an uneven ring, so `gaps` is the
-    same on the change in Eq 1's summed gap error [rad].
-    """
+    """Eq 43: close on the ring and spread round it."""
 
     default_weights: ClassVar = {
         "distance": DISTANCE_WEIGHT,
-        "distribution": DISTRIBUTION_WEIGHT,
-        "gaps": DISTRIBUTION_WEIGHT,
+        "distribution": DISTRIBUTION_WEIGHT,  # Eq 39-42: -tanh(change in F / 2), where F is the team's imbalance.
+        "gaps": DISTRIBUTION_WEIGHT,  # The same on Eq 1's gap error, which F can miss with four boats or more.
         "boats": AVOIDANCE_WEIGHT,
         "obstacles": AVOIDANCE_WEIGHT,
         "success": 20.0,
