@@ -31,13 +31,23 @@ MOST_BOATS_AT_ONCE = 2**23  # worlds times boats
 
 class EnvSettings(Settings):
     actions: Actions = "thrust"
-    features: str | None = None  # by default, those that suit the actions
-    hold_s: Annotated[float, Field(ge=0, le=10)] = 0.0  # how long an action lasts; at least one control step
+    """A velocity for the autopilot, or thrust and moment. `gentle-thrust` cubes the thrust's share,
+    since the skiff needs only the lowest fifth."""
+    features: str | None = None
+    """What a boat [observes](observations.md). Unset: `sight-1` for velocities, else `body-1`;
+    for two-stage, `cordon-sight-1` or `cordon-1`."""
+    hold_s: Annotated[float, Field(ge=0, le=10)] = 0.0
+    """How long an action lasts in training; at least one step. The trained policy acts at every step."""
     reward: str = "dense"
-    weights: dict[str, Real] = {}  # of the reward's terms, where they differ from its own
-    near_starts: Share = 0.0  # the share of episodes that start with the boats just outside their rings
-    near_limit_s: Size = 0.0  # when those are cut short; 0 for at the time limit
+    """One of the [rewards](#rewards). Any works with any method that trains boats."""
+    weights: dict[str, Real] = {}
+    """Changes to the reward's weights, as `weights.TERM`."""
+    near_starts: Share = 0.0
+    """Share of episodes that start just outside the rings, which boats seldom reach by chance."""
+    near_limit_s: Size = 0.0
+    """Cuts those episodes short; 0 leaves the scenario's limit."""
     stop_at_contact: bool = False
+    """End an episode at the first contact."""
 
     def hold(self, step_s: float) -> int:
         """The control steps that an action lasts."""

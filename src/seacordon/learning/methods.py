@@ -26,12 +26,19 @@ class TrainSettings(Settings):
     """The `train.*` settings that every method has."""
 
     worlds: Annotated[int, Field(ge=1, le=65536)] = 64
-    rollout: Annotated[int, Field(ge=1, le=4096)] = 16  # actions in each world between updates
-    shards: Annotated[int | None, Field(ge=1, le=256)] = None  # by default one for each core or GPU
-    log_every: Annotated[int, Field(ge=1)] = 25_000  # steps
-    validate_every: Annotated[int, Field(ge=0)] = 0  # steps; 0 for never
+    """Episodes played side by side."""
+    rollout: Annotated[int, Field(ge=1, le=4096)] = 16
+    """Actions in each world between updates."""
+    shards: Annotated[int | None, Field(ge=1, le=256)] = None
+    """Devices that share the worlds and average their gradients. Unset: as many as get 16 worlds or more each."""
+    log_every: Annotated[int, Field(ge=1)] = 25_000
+    """Steps between rows of `metrics.csv`."""
+    validate_every: Annotated[int, Field(ge=0)] = 0
+    """Steps between validations; 0 is never."""
     validation_episodes: Annotated[int, Field(ge=1, le=100_000)] = 128
+    """Episodes in each validation."""
     env: EnvSettings = Field(default_factory=EnvSettings)
+    """The environment. `seacordon.make` takes these as keywords."""
 
     def completed(self, scenario: Scenario) -> Self:
         """With whatever follows from the files that they name."""
@@ -43,9 +50,14 @@ class TrainSettings(Settings):
 
 
 class PpoTraining(TrainSettings):
-    mix: str | None = None  # more scenarios to train on, with `worlds` worlds for each
-    start: str | None = None  # a trained policy to go on from
+    """One actor for all boats, with a central critic."""
+
+    mix: str | None = None
+    """More scenarios, each with `worlds` worlds: `general`, `skiff` or a [mix file](settings.md#mix-files)."""
+    start: str | None = None
+    """A PPO policy to go on from, such as `learned`. It brings its features and widths; the critic starts afresh."""
     ppo: PpoSettings = Field(default_factory=PpoSettings)
+    """Proximal policy optimisation."""
 
     def starting_policy(self, scenario: Scenario) -> FeedForwardPolicy:
         policy = assemble(scenario, self.start or "")[1].guidance
@@ -73,8 +85,12 @@ class PpoTraining(TrainSettings):
 
 
 class EvaderTraining(TrainSettings):
-    against: str = "learned"  # the boats' controller
+    """Trains the targets. Of `env`, only `hold_s`, `near_starts` and `weights` apply."""
+
+    against: str = "learned"
+    """The boats' controller."""
     ppo: PpoSettings = Field(default_factory=PpoSettings)
+    """Proximal policy optimisation."""
 
 
 @dataclass(frozen=True)

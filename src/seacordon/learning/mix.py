@@ -21,13 +21,18 @@ class Family(Settings):
     """A scenario with some settings changed, and variants of that."""
 
     scenario: str
+    """A built-in name, or a path relative to the mix file."""
     set: dict[str, Any] = {}
+    """Settings changed in every variant."""
     variants: Annotated[list[dict[str, Any]], Field(min_length=1)] = [{}]
+    """Further changes; each table makes one scenario."""
 
 
 class MixFile(Settings):
     format: Literal[1] = 1
+    """Version of the file format."""
     family: Annotated[list[Family], Field(min_length=1)]
+    """Scenarios to train on at once: 200 at most, counting variants."""
 
 
 def scenarios_in(mix: str) -> list[Scenario]:

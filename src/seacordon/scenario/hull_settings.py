@@ -34,11 +34,17 @@ def settled(force: float, linear: float, quadratic: float) -> float:
 
 class _Outline(Settings):
     format: Annotated[int, AfterValidator(_readable)] = FORMAT
+    """Version of the file format."""
     description: str = ""
+    """Free text."""
     length_m: Length
+    """Length. Contact goes by `boats.contact_m`, not by this."""
     beam_m: Length | None = None
+    """Width. Unset: 0.4 lengths."""
     windage_m2: Annotated[float, Field(ge=0, le=1e4)] | None = None
+    """Area that the wind meets. Unset: a fifth of length times beam."""
     cruise_speed_m_s: HullSpeed | None = None
+    """The most that the autopilot is asked for. Unset: the top speed."""
 
     def beam(self) -> float:
         return self.beam_m or 0.4 * self.length_m
@@ -51,29 +57,44 @@ class Mass(Settings):
     """With the added mass of the water."""
 
     surge_kg: Inertia
+    """Mass ahead."""
     sway_kg: Inertia
+    """Mass sideways."""
     yaw_kg_m2: Inertia
+    """Moment of inertia."""
     sway_yaw_kg_m: Annotated[float, Field(ge=-1e12, le=1e12)] = 0.0
+    """Coupling of sway and yaw."""
 
 
 class Damping(Settings):
     surge: Coefficient = 0.0
+    """Resists motion ahead."""
     sway: Coefficient = 0.0
+    """Resists motion sideways."""
     yaw: Coefficient = 0.0
+    """Resists turning."""
 
 
 class CrossFlow(Settings):
     drag: Coefficient = 0.0
+    """On each metre of the span, in N s²/m³."""
     span_m: Length | None = None
+    """Length that it acts on. Unset: the hull's."""
 
 
 class Drive(Settings):
     max_thrust_n: Inertia
+    """Greatest thrust ahead, of all propellers together."""
     max_astern_n: Coefficient = 0.0
+    """The same astern."""
     max_moment_n_m: Inertia | None = None
+    """Greatest moment of a rudder or thruster."""
     twin_arm_m: Annotated[float, Field(ge=0.01, le=100)] | None = None
+    """Distance of twin propellers from the centre line. They give up thrust to turn."""
     lag_s: Annotated[float, Field(ge=0, le=30)] = 0.0
+    """First-order lag of shaft speed."""
     astern_efficiency: Annotated[float, Field(ge=0.05, le=2)] = 1.0
+    """Thrust astern over thrust ahead, at one shaft speed."""
 
     @model_validator(mode="after")
     def _steers_one_way(self) -> Self:
@@ -87,10 +108,15 @@ class Drive(Settings):
 
 class Coefficients(_Outline):
     mass: Mass
+    """The mass matrix, with the water's added mass."""
     damping: Damping = Field(default_factory=Damping)
+    """Linear damping, in N s/m, or N m s for yaw."""
     quadratic: Damping = Field(default_factory=Damping)
+    """Quadratic damping, in N s²/m², or N m s² for yaw."""
     cross_flow: CrossFlow = Field(default_factory=CrossFlow)
+    """Sideways drag along the hull."""
     drive: Drive
+    """Propulsion. Give one of `max_moment_n_m` and `twin_arm_m`."""
 
     def span(self) -> float:
         return self.cross_flow.span_m or self.length_m
@@ -150,8 +176,11 @@ class Coefficients(_Outline):
 
 class Particulars(_Outline):
     mass_kg: Annotated[float, Field(ge=0.1, le=1e8)]
+    """Mass of the boat."""
     top_speed_m_s: HullSpeed
+    """Speed at full thrust."""
     turn_rate_deg_s: Annotated[float, Field(ge=0.5, le=360)]
+    """Fastest turn."""
 
     @model_validator(mode="after")
     def _possible(self) -> Self:

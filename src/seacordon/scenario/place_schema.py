@@ -49,29 +49,50 @@ Scale = Annotated[float, Field(ge=0, le=10)]
 
 class Position(Settings):
     lon: Annotated[float, Field(ge=-180, le=360)]
+    """Degrees east."""
     lat: Annotated[float, Field(ge=-89, le=89)]
+    """Degrees north."""
 
 
 class PlaceSettings(Settings):
     origin: Position
+    """Where metres are measured from."""
     start: Moment | None = None
+    """When episodes begin, in UTC unless zoned. A changing forecast needs it. Unset: traffic's first fix."""
     window_s: Annotated[float, Field(ge=0, le=LONGEST_WINDOW_S), _given("current", "wind", "traffic")] = 0.0
+    """Each episode begins at random up to this long after `start`."""
     reach_m: Annotated[float, Field(ge=100, le=MOST_REACH_M)] | None = None
+    """Half the side of the square that is read. Unset: the farthest start, plus 400 m or a target's longest run."""
     chart: Files = []
+    """GeoJSON files of land and shoals, which stop every vessel."""
     no_go: Files = []
+    """GeoJSON files of areas that only the boats must keep out of."""
     zone: Files = []
+    """GeoJSON files of areas guarded like the asset. Stand-off is to the nearer of the two."""
     offing_m: Annotated[Size, _given("chart")] = 50.0
+    """How far off land intruders keep where they can."""
     current: str | None = None
+    """NetCDF forecast of the current. Unset: `[weather]`'s, if any."""
     current_start: Annotated[Moment | None, _given("current")] = None
+    """The time in that file which stands for `start`."""
     current_scale: Annotated[Scale, _given("current")] = 1.0
+    """Multiplies the current."""
     wind: str | None = None
+    """NetCDF forecast of the wind, which may be the same file. Unset: `[weather]`'s, if any."""
     wind_start: Annotated[Moment | None, _given("wind")] = None
+    """The time in that file which stands for `start`."""
     wind_scale: Annotated[Scale, _given("wind")] = 1.0
+    """Multiplies the wind."""
     traffic: str | None = None
+    """Recorded tracks, as CSV, NMEA or GPX."""
     traffic_start: Annotated[Moment | None, _given("traffic")] = None
+    """The time in that file which stands for `start`."""
     traffic_dates: Annotated[Literal["day-first", "month-first"] | None, Name, _given("traffic")] = None
+    """How to read ambiguous dates."""
     traffic_columns: Annotated[dict[str, str], _given("traffic")] = {}
+    """Unrecognised column titles, by role: `{ time = "Heard", id = "Hull" }`."""
     traffic_radius_m: Annotated[Positive, _given("traffic")] = 15.0
+    """Radius of every recorded vessel."""
 
     def start_of(self, file: str) -> datetime | None:
         """The time in a file at which the first episode begins."""

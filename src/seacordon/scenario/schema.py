@@ -55,65 +55,111 @@ _MOVERS = Only("when obstacles.moving is above 0", lambda s: s.obstacles.moving 
 
 class BoatSettings(Settings):
     count: Annotated[int, Field(ge=1, le=MOST_BOATS)] = 6
+    """Number of boats: at least one full team, after any losses."""
     hull: Hulls = "skiff"
+    """`skiff`, `patrol`, `otter`, `rib`, a hull file or its table. Boats take a list in turn."""
     contact_m: Positive = 2.0
+    """Vessels touch when their centres are this near. A boat touches an obstacle at half of it."""
     start: Annotated[Literal["box", "annulus", "near", "scatter", "fixed"], Name] = "box"
+    """In a square or annulus round the origin, near each target in turn, over `area_m`, or at `positions_m`."""
     box_m: Annotated[Positive, _boats_start("box")] = 60.0
+    """Side of the starting square."""
     range_m: Annotated[Span[Size], _boats_start("annulus", "near")] = (30.0, 80.0)
+    """Starting distance from the origin or, for `near`, the target."""
     positions_m: Annotated[list[Point], _boats_start("fixed")] = []
+    """One start for each boat."""
     stations: Annotated[list[Point], _boats_start("box", "annulus")] = []
+    """Centres that boats start round in turn, in place of the origin."""
     spacing_m: Annotated[Positive, _boats_start("box", "annulus", "near", "scatter")] = 5.0
+    """Least distance between starts."""
     heading_deg: Span[Real] = (-90.0, 90.0)
+    """Starting heading."""
     lost: Annotated[int, Field(ge=0)] = 0
+    """Boats that lose power and drift."""
     lost_at_s: Annotated[Span[Size], Only("when boats.lost is above 0", lambda s: s.boats.lost > 0)] = (0.0, 60.0)
+    """When they lose it."""
 
 
 class OneTargetSettings(Settings):
     """What differs for one target."""
 
     range_m: Span[Positive] | None = None
+    """Replaces `targets.range_m`."""
     bearing_deg: Span[Real] | None = None
+    """Replaces `targets.bearing_deg`."""
     speed_m_s: Span[Speed] | None = None
+    """Replaces `targets.speed_m_s`."""
     arrival_s: Span[Size] | None = None
+    """Replaces `targets.arrival_s`."""
 
 
 class TargetSettings(Settings):
     count: Annotated[int, Field(ge=1, le=MOST_TARGETS)] = 2
+    """Number of targets."""
     behaviour: Annotated[
         Literal["potential", "straight", "escape-along", "escape-random", "dash", "feint", "track", "gap", "learned"],
         Name,
     ] = "potential"
+    """How targets steer: see [targets](../models/targets.md)."""
     vessels: Annotated[Vessels, _behaviour("track")] = []
+    """Ids or names in `place.traffic`, one for each target."""
     speed_m_s: Annotated[Span[Speed], _UNRECORDED, _shared("speed_m_s")] = (1.5, 1.5)
+    """An intruder's usual speed, or an evader's greatest."""
     length_m: Annotated[float, Field(ge=0, le=500)] = 0.0
+    """Half of it counts towards contact, the goal's ranges, a breach and stand-off; all towards `spacing_m`."""
     arrival_s: Annotated[Span[Size], _UNRECORDED, _shared("arrival_s")] = (0.0, 0.0)
+    """When a target appears."""
     start: Annotated[Literal["line", "bearing", "scatter", "fixed"], Name] = "line"
+    """In a line, at a range and bearing from the origin, over `area_m`, or at `positions_m`."""
     first_m: Annotated[Point, _targets_start("line")] = (20.0, 100.0)
+    """The first target's start."""
     apart_m: Annotated[Point, _targets_start("line")] = (30.0, 0.0)
+    """Offset from each start to the next."""
     range_m: Annotated[Span[Positive], _targets_start("bearing"), _shared("range_m")] = (500.0, 500.0)
+    """Starting distance from the origin."""
     bearing_deg: Annotated[Span[Real], _targets_start("bearing"), _ONE_SECTOR, _shared("bearing_deg")] = (0.0, 360.0)
+    """Starting bearing from the origin."""
     sectors_deg: Annotated[list[Point], _targets_start("bearing")] = []
+    """Clockwise approach sectors, such as `[[350, 70], [100, 200]]`."""
     positions_m: Annotated[list[Point], _targets_start("fixed")] = []
+    """One start for each target."""
     spacing_m: Annotated[Size, _targets_start("bearing", "scatter")] = 60.0
+    """Least distance between starts."""
     heading_deg: Annotated[Span[Real], Only("when there is no asset to head for", lambda s: s.asset is None)] = (
         45.0,
         45.0,
     )
+    """Starting heading."""
     each: list[OneTargetSettings] = []
+    """What differs for each target in turn."""
     push_m_s: Annotated[Speed, _behaviour("potential")] = 0.5
+    """Push from each boat within `alert_m`."""
     alert_m: Annotated[Size, _behaviour("potential", "gap")] = 50.0
+    """Boats within this range are evaded."""
     idle_m_s: Annotated[Speed, _behaviour("potential", "gap")] = 0.5
+    """Speed with no boat within `alert_m`. With an asset, `gap` ignores it."""
     turn_rate_deg_s: Annotated[float, Field(gt=0, le=360), _behaviour(*EVADING)] = 30.0
+    """Fastest turn."""
     clear_of_obstacles_m: Annotated[Size, _behaviour("potential", *EVADING)] = 0.0
+    """Water kept from obstacles."""
     clear_of_targets_m: Annotated[Size, _behaviour("potential", *EVADING)] = 0.0
+    """Water kept from other targets."""
     policy: Annotated[list[str], Field(max_length=32), BeforeValidator(listed), _behaviour("learned")] = []
+    """Training folders, of which each episode draws one. With none, the shipped evader."""
     trigger_m: Annotated[Size, _behaviour(*BOLTING)] = 60.0
+    """The first boat this near triggers the only burst."""
     burst_m_s: Annotated[Speed, _behaviour(*BOLTING)] = 3.6
+    """Least speed of the burst."""
     burst_ratio: Annotated[float, Field(ge=0, le=10), _behaviour(*BOLTING)] = 1.3
+    """The burst is the greater of `burst_m_s` and this times the usual speed."""
     escape_s: Annotated[Size, _behaviour("escape-along", "escape-random")] = 300.0
+    """Duration of the escape."""
     dash_s: Annotated[Size, _behaviour("dash", "feint")] = 20.0
+    """Duration of the burst."""
     feint_s: Annotated[Size, _behaviour("feint")] = 15.0
+    """Duration of the feint, before the burst."""
     feint_deg: Annotated[float, Field(ge=0, le=180), _behaviour("feint")] = 60.0
+    """The feint bears off this far to a random side, and the burst to the other."""
 
     def spans(self, name: str) -> list[tuple[float, float]]:
         """A setting for each target in turn, with what `each` says of it."""
@@ -135,13 +181,21 @@ class TargetSettings(Settings):
 
 class GoalSettings(Settings):
     kind: Annotated[Literal["ring", "reach"], Name] = "ring"
+    """Surround each target, or bring its whole team, of any size, within `max_range_m`."""
     min_boats: Annotated[int, Field(ge=3, le=64), _RING] = 3
+    """Smallest team that makes a ring."""
     min_range_m: Annotated[Size, _RING] = 10.0
+    """Least range of every boat from its target."""
     max_range_m: Positive = 15.0
+    """Greatest range of every boat from its target."""
     radius_m: Positive | None = None
+    """Range that controllers aim for. Unset: the band's middle, but at least 0.8 of `max_range_m`."""
     gap_rule: Annotated[Literal["each", "sum"], Name, _RING] = "each"
+    """Whether the tolerance bounds each gap's error, or their sum."""
     gap_tolerance_deg: Annotated[float, Field(gt=0, le=360), _RING] = 10.0
+    """How far the gaps between neighbours may be from even."""
     hold_s: Size = 0.0
+    """How long the goal must hold without a break."""
 
     def radius(self) -> float:
         """Where controllers aim: the middle of the band, or a fifth inside an outer limit that stands alone."""
@@ -160,53 +214,79 @@ class GoalSettings(Settings):
 
 class AssetSettings(Settings):
     breach_m: Positive = 10.0
+    """A target this near the asset ends the episode as a breach."""
 
 
 class ObstacleSettings(Settings):
     count: Annotated[int, Field(ge=0, le=MOST_OBSTACLES)] = 0
+    """Fixed discs."""
     radius_m: Annotated[Span[Positive], Only("when obstacles.count is above 0", lambda s: s.obstacles.count > 0)] = (
         10.0,
         30.0,
     )
+    """Their radius."""
     moving: Annotated[int, Field(ge=0, le=MOST_OBSTACLES)] = 0
+    """Discs on straight random courses."""
     moving_radius_m: Annotated[Span[Positive], _MOVERS] = (2.0, 5.0)
+    """Their radius."""
     moving_speed_m_s: Annotated[Span[Speed], _MOVERS] = (0.5, 1.5)
+    """Their speed."""
     clearance_m: Annotated[Size, _ANY_OBSTACLE] = 25.0
+    """Water left between an obstacle and each start, other obstacle and intruder's straight track."""
 
 
 class DisturbanceSettings(Settings):
     strength: Annotated[float, Field(ge=0, le=10)] = 1.0
+    """Scales the forces. At the defaults, their standard deviation is 0.178 times the inertia."""
     alpha_per_s: Annotated[float, Field(ge=0.01, le=100)] = 1.0
+    """Corner of the noise's low-pass filter, 1 / (s + alpha)."""
 
 
 class WeatherSettings(Settings):
     wind_m_s: Annotated[Span[Annotated[float, Field(ge=0, le=40)]], drawn("wind")] = (0.0, 0.0)
+    """A cell's wind speed."""
     current_m_s: Annotated[Span[Annotated[float, Field(ge=0, le=10)]], drawn("current")] = (0.0, 0.0)
+    """A cell's current speed."""
     cell_m: Annotated[Positive, Field(ge=1)] = 50.0
+    """Side of a cell."""
 
 
 class AssignmentSettings(Settings):
     every_step: bool = True
+    """If false, or above 16 boats: reassign only on a loss, an arrival or a ring."""
     saving_m: Annotated[Size, _REASSIGNING] = 2.0
+    """Total distance that a change must save."""
     speed_weight: Size = 0.4
+    """Weight of speed in threat (the interception paper's Eq 2), which orders targets when boats are too few."""
 
 
 class ControlSettings(Settings):
     """Stages of the controller. A stage that is not set here is the one that the controller comes with."""
 
     safety: bool | None = None
+    """The safety filter, which alters commands to avoid contact."""
     compensator: Annotated[Literal["none", "crab", "dqn"] | None, Name, _WEATHER] = None
+    """Corrects for drift, by the calculated crab angle or the interception paper's DQN."""
     assignment: Annotated[Literal["distance", "threat", "in-turn"] | None, Name] = None
+    """Least total distance, worst threat first, or by target number. The last two ignore `every_step`."""
     predictor: bool | None = None
+    """If false, boats aim at a target's last measured position."""
     slow_down: Annotated[bool | None, Only("when there are links", lambda s: s.links is not None)] = None
+    """Slow to 0.5 m/s within 10 m of a boat whose news is over 0.3 s old."""
     search: Annotated[bool | None, _SHORT_SIGHT] = None
+    """Unless false, boats with nothing to ring follow a search pattern."""
 
 
 class Scenario(Settings):
     format: int = FORMAT
+    """Version of the file format."""
     description: str = ""
+    """Shown in lists and reports."""
     step_s: Annotated[float, Field(ge=0.01, le=5)] = 0.2
+    """The control step."""
     time_limit_s: Positive | None = None
+    """An episode's limit, at most 100,000 steps. Unset: 600 s, or in proportion for targets beyond 500 m,
+    plus the last arrival, plus 900 s if they escape."""
     area_m: Annotated[
         Positive | None,
         Only(
@@ -216,18 +296,32 @@ class Scenario(Settings):
             ),
         ),
     ] = None
+    """Side of the square round the origin that things are scattered over. Unset: 600 m for 80 scattered boats
+    or 20 targets, at constant density; with neither, it reaches the targets and is at least 400 m."""
     boats: BoatSettings = Field(default_factory=BoatSettings)
+    """The fleet."""
     targets: TargetSettings = Field(default_factory=TargetSettings)
+    """The vessels to be ringed."""
     goal: GoalSettings = Field(default_factory=GoalSettings)
+    """What each team must do."""
     asset: Annotated[AssetSettings | None, Switch] = None
+    """A guarded point at the origin."""
     obstacles: ObstacleSettings = Field(default_factory=ObstacleSettings)
+    """Discs that boats must not touch."""
     disturbance: Annotated[DisturbanceSettings | None, Switch] = None
+    """Coloured random forces on surge, sway and yaw (the encirclement paper's Eq 26)."""
     weather: Annotated[WeatherSettings | None, Switch] = None
+    """Square cells, each of which draws speeds and one of 8 directions for a whole episode."""
     place: Annotated[PlaceSettings | None, Switch] = None
+    """Real waters, from a chart, forecasts and recorded traffic."""
     sensors: Annotated[SensorSettings | None, Switch] = None
+    """Faults of measurement. With neither this table nor `[links]`, boats see the truth."""
     links: Annotated[LinkSettings | None, Switch] = None
+    """Faults of the radios."""
     assignment: AssignmentSettings = Field(default_factory=AssignmentSettings)
+    """How boats are shared among targets."""
     control: ControlSettings = Field(default_factory=ControlSettings)
+    """Stages of the controller. An unset one is the controller's own."""
     _plugins: dict[str, Plugin] = PrivateAttr({})  # private, so that no file can fill it
 
     def with_plugins(self, parts: dict[str, Plugin]) -> Self:

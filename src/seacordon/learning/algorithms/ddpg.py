@@ -19,12 +19,19 @@ from seacordon.storage.tensors import stored_as
 
 class DdpgSettings(OffPolicySettings):
     lookahead: Annotated[int, Field(ge=1, le=64)] = 3
+    """Rewards summed before bootstrapping."""
     updates: Annotated[int, Field(ge=1, le=4096)] = 64
+    """Updates after each rollout."""
     batch: Annotated[int, Field(ge=1, le=65536)] = 64
+    """Steps in each update, each with every boat."""
     learning_rate: Rate = 2e-3
+    """Initial learning rate."""
     half_rate_after: Annotated[int, Field(ge=1)] = 5000
-    noise: Rate = 0.3  # the standard deviation added to actions
-    steadiness: Share = 0.02  # the cost of the second action's square, without which the helm swings from stop to stop
+    """The rate falls as 1 / (1 + updates / this)."""
+    noise: Rate = 0.3
+    """Standard deviation added to actions."""
+    steadiness: Share = 0.02
+    """Cost of the second action's square, without which the helm swings from stop to stop."""
 
 
 class ActorCritic(eqx.Module):

@@ -19,9 +19,13 @@ from seacordon.storage.tensors import stored_as
 
 class DqnSettings(OffPolicySettings):
     widths: Widths = [32, 32]
-    random: Share = 0.15  # the share of actions drawn from all of them, once the first rounds are past
-    random_rounds: Annotated[int, Field(ge=1)] = 30  # over which that share falls from 1
-    adjacent: Share = 0.5  # the share of the rest moved one step, which is what tells near rivals apart
+    """Hidden layers."""
+    random: Share = 0.15
+    """Final share of actions drawn at random."""
+    random_rounds: Annotated[int, Field(ge=1)] = 30
+    """The random share is 1 - rollouts / this, down to `random`."""
+    adjacent: Share = 0.5
+    """Share of the other actions moved one step, to tell near rivals apart."""
 
 
 class QNetworks(eqx.Module):

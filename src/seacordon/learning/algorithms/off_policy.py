@@ -30,15 +30,25 @@ class Sampling(NamedTuple):
 
 class OffPolicySettings(Settings):
     widths: Widths = [64, 64]
-    discount: Share = 0.95  # for each action
-    lookahead: Annotated[int, Field(ge=1, le=64)] = 1  # rewards summed before bootstrapping
-    rollout: Annotated[int, Field(ge=1, le=4096)] = 16  # actions in each world between rounds of updates
-    updates: Annotated[int, Field(ge=1, le=4096)] = 32  # in each round
-    batch: Annotated[int, Field(ge=1, le=65536)] = 256  # steps of a world, each with all its boats
-    capacity: Annotated[int, Field(ge=1, le=10**8)] = 100_000  # of the replay, in actions summed over worlds
+    """Hidden layers."""
+    discount: Share = 0.95
+    """Discount for each action."""
+    lookahead: Annotated[int, Field(ge=1, le=64)] = 1
+    """Rewards summed before bootstrapping."""
+    rollout: Annotated[int, Field(ge=1, le=4096)] = 16
+    """Actions in each world between updates."""
+    updates: Annotated[int, Field(ge=1, le=4096)] = 32
+    """Updates after each rollout."""
+    batch: Annotated[int, Field(ge=1, le=65536)] = 256
+    """Steps in each update, each with every boat."""
+    capacity: Annotated[int, Field(ge=1, le=10**8)] = 100_000
+    """Size of the replay, in actions summed over worlds."""
     learning_rate: Rate = 3e-3
-    half_rate_after: Annotated[int, Field(ge=1)] = 3000  # updates
+    """Initial learning rate."""
+    half_rate_after: Annotated[int, Field(ge=1)] = 3000
+    """The rate falls as 1 / (1 + updates / this)."""
     soft_update: Rate = 0.03
+    """How fast the target networks follow."""
 
     def sampling(self, worlds: int, shards: int) -> Sampling:
         slots = max(self.capacity // worlds, self.rollout, self.lookahead)

@@ -35,18 +35,27 @@ PIECE_ROWS = 1024
 
 class PpoSettings(Settings):
     widths: Widths = [64, 64]
-    critic_widths: Widths | None = None  # by default, `widths`
-    discount: Share = 0.96  # for each action
-    trace: Share = 0.85  # GAE's lambda
+    """The actor's hidden layers."""
+    critic_widths: Widths | None = None
+    """The critic's hidden layers. Unset: `widths`."""
+    discount: Share = 0.96
+    """Discount for each action."""
+    trace: Share = 0.85
+    """GAE's λ."""
     clip: Rate = 0.25
+    """How far the probability ratio may leave 1."""
     epochs: Annotated[int, Field(ge=1, le=100)] = 4
+    """Passes over each rollout."""
     minibatches: Annotated[int, Field(ge=1, le=4096)] = 8
+    """Updates in each pass."""
     learning_rate: Rate = 2e-3
-    half_rate_after: Annotated[int, Field(ge=1)] = (
-        100  # rollouts; no schedule depends on --steps, so a run can be extended
-    )
+    """Initial learning rate."""
+    half_rate_after: Annotated[int, Field(ge=1)] = 100
+    """The rate falls as 1 / (1 + rollouts / this). No schedule depends on `--steps`."""
     entropy: Share = 0.01
+    """Weight of the entropy bonus."""
     start_std: Rate = 0.4
+    """Initial standard deviation of the actions."""
 
 
 class PpoNetworks(eqx.Module):

@@ -25,24 +25,42 @@ LOG_STD_RANGE = (-4.0, 1.0)
 
 
 class SacSettings(Settings):
-    recurrent: bool = True  # false puts a plain layer in place of each LSTM
-    shared: bool = True  # one actor and one pair of critics for all boats, or their own for each
+    recurrent: bool = True
+    """If false, plain layers replace the LSTMs. Only then may `env.hold_s` exceed a step."""
+    shared: bool = True
+    """One actor and pair of critics for all boats, or their own for each."""
     lstm_width: Annotated[int, Field(ge=1, le=1024)] = 32
+    """Width of each LSTM. The paper gives none."""
     widths: Widths = [64, 64]
-    discount: Share = 0.99  # for each action
-    trace: Share = 0.95  # λ of the return along a window; 0 is the one-step target of Eq 22
-    window: Annotated[int, Field(ge=1, le=256)] = 8  # steps
-    windows: Annotated[int, Field(ge=1, le=4096)] = 8  # in each update, each with every boat
-    updates: Annotated[int, Field(ge=1, le=4096)] = 32  # after each rollout
-    capacity: Annotated[int, Field(ge=1, le=10**8)] = 200_000  # of the replay, in steps summed over worlds
+    """Hidden layers. The paper gives none."""
+    discount: Share = 0.99
+    """Discount for each action."""
+    trace: Share = 0.95
+    """λ of the return along a window; 0 is Eq 22. One step's input hardly changes the value."""
+    window: Annotated[int, Field(ge=1, le=256)] = 8
+    """Consecutive steps in a replayed window."""
+    windows: Annotated[int, Field(ge=1, le=4096)] = 8
+    """Windows in each update, each with every boat."""
+    updates: Annotated[int, Field(ge=1, le=4096)] = 32
+    """Updates after each rollout."""
+    capacity: Annotated[int, Field(ge=1, le=10**8)] = 200_000
+    """Size of the replay, in steps summed over worlds; at most 8 GB. λ-returns suit recent experience."""
     critic_rate: Rate = 2e-3
+    """The critics' learning rate. Small networks bear higher rates than the paper's."""
     actor_rate: Rate = 1e-3
+    """The actor's learning rate."""
     temperature_rate: Rate = 1e-3
-    half_rate_after: Annotated[int, Field(ge=0)] = 15_000  # updates; 0 keeps the rates as they are
-    soft_update: Rate = 0.03  # of the target critics, in Eq 23
-    averaging: Rate = 0.001  # how fast the stored policy follows the actor, whose skill swings from update to update
+    """The temperature's learning rate."""
+    half_rate_after: Annotated[int, Field(ge=0)] = 15_000
+    """The rates fall as 1 / (1 + updates / this), so that the policy settles; 0 keeps them."""
+    soft_update: Rate = 0.03
+    """How fast the target critics follow (Eq 23)."""
+    averaging: Rate = 0.001
+    """How fast the stored policy follows the actor, whose skill swings between updates."""
     start_temperature: Rate = 0.01
-    entropy: Annotated[float, Field(ge=-10, le=1)] = -2.0  # H_d
+    """Initial weight of entropy, to suit the reward's size. The paper gives none."""
+    entropy: Annotated[float, Field(ge=-10, le=1)] = -2.0
+    """Entropy that the temperature aims for (H_d)."""
 
     def sampling(self, worlds: int, shards: int) -> Sampling:
         return Sampling(self.capacity // worlds, self.updates, math.ceil(self.windows / shards), self.window)

@@ -14,7 +14,10 @@ from seacordon.scenario.schema import ControlSettings, Scenario
 
 
 class MasacTraining(TrainSettings):
+    """The encirclement paper's method. Preset `printed` is as near to the paper as can run."""
+
     sac: SacSettings = Field(default_factory=SacSettings)
+    """Soft actor-critic. Equations are the encirclement paper's."""
 
 
 def _masac(scenario: Scenario, settings: MasacTraining) -> list[RunnerSpec]:

@@ -37,9 +37,12 @@ FAN = math.radians(50)  # either side of the target's course, where a team that 
 
 
 class DrillSettings(Settings):
-    hold_s: Annotated[float, Field(ge=0, le=60)] = 2.0  # that a drilled ring must last, so that a fly-by does not pay
-    wind_m_s: Annotated[Speed, Field(le=40)] = 10.0  # the most that the compensator meets
+    hold_s: Annotated[float, Field(ge=0, le=60)] = 2.0
+    """Least time that a drilled ring must last, so that a fly-by does not pay."""
+    wind_m_s: Annotated[Speed, Field(le=40)] = 10.0
+    """Strongest wind that the compensator meets."""
     current_m_s: Annotated[Speed, Field(le=10)] = 1.2
+    """Strongest current that it meets."""
 
 
 class VariedTeams(Layout):
@@ -57,7 +60,9 @@ class NavigationSettings(Settings):
     """What differs from `train.env`, which is the ring stage's."""
 
     features: str | None = None
+    """What a boat observes. Unset: `approach-sight-1` for velocities, else `approach-1`."""
     weights: dict[str, Real] = {}
+    """Changes to the `approach` reward's weights."""
 
 
 def drills(

@@ -14,13 +14,20 @@ from seacordon.scenario.schema import ControlSettings, Scenario
 
 
 class TwoStageTraining(TrainSettings):
-    """`env`, `rollout` and `ppo` are the ring stage's."""
+    """The interception paper's method. `env`, `rollout` and `ppo` are the ring stage's, but `env.actions` and
+    `env.hold_s` serve navigation too. Preset `maps` observes grid maps; preset `velocity` suits a skiff.
+    """
 
     ppo: PpoSettings = Field(default_factory=PpoSettings)
+    """Proximal policy optimisation."""
     navigation: NavigationSettings = Field(default_factory=NavigationSettings)
+    """Where the navigation stage differs from `train.env`."""
     ddpg: DdpgSettings = Field(default_factory=DdpgSettings)
+    """The navigation stage's learner."""
     dqn: DqnSettings = Field(default_factory=DqnSettings)
+    """The drift compensator's learner, whose one reward term, `course`, is Eq 26."""
     drills: DrillSettings = Field(default_factory=DrillSettings)
+    """The short exercises that the three learners train in."""
 
 
 def _two_stage(scenario: Scenario, s: TwoStageTraining) -> list[RunnerSpec]:
