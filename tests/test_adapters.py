@@ -59,6 +59,7 @@ def test_a_lost_boat_terminates_alone_and_the_clock_truncates_the_rest():
         env.step({})
 
 
+@pytest.mark.slow
 def test_every_interface_plays_the_same_episode_and_the_vector_keeps_its_last_observation():
     boats, team = parallel_env("encircle-6v2", overrides=SHORT), gym_env("encircle-6v2", overrides=SHORT)
     many = RecordEpisodeStatistics(vector_env("encircle-6v2", 3, overrides=SHORT, render_mode="rgb_array"))
@@ -124,7 +125,7 @@ def test_a_policy_is_shown_its_training_observations_and_each_action_reaches_its
     task, chain = assemble(load("encircle-6v2").settings, as_controller(policy, "velocity", team=team))
     picture = jax.jit(sim_observe)(task, jax.jit(sim_reset)(task, Rng.of_episodes(0, np.arange(3), "evaluation")))
     view, live = np.asarray(jax.jit(chain.guidance.view)(picture)), np.array([[True, False, True]] * 6)
-    given = chain.guidance.decide({}, view, None, live, None)
+    given = chain.guidance.decide({}, view, None, live, lambda boat, world: "now")
     expected = np.moveaxis(jax.jit(FEATURES["sight-1"])(picture)[..., 2:4], -1, 0)
     np.testing.assert_allclose(given.values, expected * live, atol=1e-5)
     wrong = replace(chain.guidance, plugin=as_controller(lambda rows: rows).plugin)

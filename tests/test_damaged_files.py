@@ -18,6 +18,7 @@ STORED = ROOT / "tests" / "stored" / "format-1"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the caps on time and memory are Linux's")
+@pytest.mark.slow
 def test_a_slice_of_the_fuzzer_finds_no_fault():
     pytest.importorskip("xarray", reason="needs the geo extra")
     kinds = "table nmea gpx chart forecast trial scenario hull mix set weights log"

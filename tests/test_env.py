@@ -57,6 +57,7 @@ def test_a_seed_decides_everything_through_resets():
     assert not np.isclose(once[-1], other[-1])[..., 1].any()
 
 
+@pytest.mark.slow
 def test_a_world_is_the_same_in_any_batch_whatever_the_others_do():
     rush = {"action": (0.0, 0.0), "overrides": {"boats.box_m": 25.0}}
     (few_first, few), (many_first, many) = roll(7, 25, **rush), roll(128, 25, **rush)
@@ -111,6 +112,7 @@ def test_a_breach_in_the_step_of_the_last_ring_is_a_failure_for_training_and_eva
     )
 
 
+@pytest.mark.slow
 def test_a_repeated_action_earns_what_its_steps_do_and_stops_at_the_end():
     """Episodes last 7 control steps, so the second action of 5 is cut short."""
     actions = np.full((7, 6, 2), -0.9)
@@ -143,6 +145,7 @@ def noisy():
     return names
 
 
+@pytest.mark.slow
 def test_another_process_meets_the_same_weather_and_noise_through_resets(noisy, tmp_path):
     subprocess.run([sys.executable, "-c", NOISY + "np.save('seen.npy', seen(3))"], cwd=tmp_path, check=True)
     assert np.array_equal(np.load(tmp_path / "seen.npy"), noisy["seen"](3))
@@ -167,6 +170,7 @@ def test_a_lost_boat_is_inactive_and_unrewarded():
     assert not steps.reward[~steps.active].any()
 
 
+@pytest.mark.slow
 def test_velocity_actions_under_scan():
     env = seacordon.make("encircle-6v2", worlds=4, actions="velocity", hold_s=1.0, overrides={"disturbance": False})
     towards = jnp.broadcast_to(jnp.array([0.5, 0.0]), (4, 6, 2))

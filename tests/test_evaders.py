@@ -122,6 +122,7 @@ def test_each_episode_meets_one_of_several_evaders(tmp_path):
     assert (speed[0] == speed[1]).all()
 
 
+@pytest.mark.slow
 def test_training_teaches_the_targets_to_stay_free(tmp_path):
     scenario = {"boats": {"hull": "patrol", "contact_m": 4}, "step_s": 1, "time_limit_s": 120}
     settings = {"train": {"against": "slots", "shards": 1, "log_every": 30_000}}

@@ -116,6 +116,7 @@ def test_run_writes_a_new_folder_each_time(cli, tmp_path):
         ("train encircle-6v2 --out new --set train.ppo.epoch=2", "Did you mean 'train.ppo.epochs'"),
     ],
 )
+@pytest.mark.slow
 def test_bad_input_exits_2_and_leaves_everything_as_it_was(cli, tmp_path, arguments, message):
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine/notes.txt").write_text("keep")

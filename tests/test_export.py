@@ -54,6 +54,7 @@ def test_an_operation_with_no_translation_is_named():
         translated(lambda a: jnp.sort(a), a=np.ones(3, "f4"))
 
 
+@pytest.mark.slow
 def test_the_exported_default_sails_as_the_original_does(cli, tmp_path):
     assert "safety filter" in cli("export", "learned", "--onnx", "boat.onnx").stdout
     assert "exists already" in cli("export", "learned", "--onnx", "boat.onnx", status=2).stderr
@@ -75,6 +76,7 @@ def lstm_for_each_boat():
 
 
 @pytest.mark.parametrize("name", [path.stem for path in sorted(SHIPPED.iterdir()) if "." not in path.stem] + ["lstm"])
+@pytest.mark.slow
 def test_every_policy_agrees_with_jax_and_ignores_empty_rows(name, tmp_path):
     choice, path = lstm_for_each_boat() if name == "lstm" else name, tmp_path / "boat.onnx"
     metadata = seacordon.export(choice, path, scenario="guard-6v2", boat=2, mates=3, hazards=4)

@@ -32,7 +32,7 @@ def test_a_table_names_each_feature_once_whatever_the_picture(name):
 def test_the_evaders_table_names_each_feature_once(asset):
     overrides = {"targets.behaviour": "learned", "asset": asset}
     task, sim = staged([[20 * boat, 100] for boat in range(6)], [[60, 60], [90, 60]], overrides=overrides)
-    table = learned_evader.describe(task.behaviour.seamanship, task.physics, sim.world)
+    table = learned_evader.describe(task.behaviour.limits, task.physics, sim.world)
     check_table(table, learned_evader.FEATURE_COUNT)
 
 

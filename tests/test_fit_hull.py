@@ -20,6 +20,7 @@ def trials():
     return runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "fit_hull.py"))
 
 
+@pytest.mark.slow
 def test_ten_noisy_minutes_give_a_hull_that_predicts_unseen_manoeuvres(trials, tmp_path):
     trials["write_log"](tmp_path / "log.csv", 7, 0.5, 1.0, shafts=True)
     # As real logs do, it has a stray fix, and goes on after the boat is tied up.
@@ -38,6 +39,7 @@ def test_ten_noisy_minutes_give_a_hull_that_predicts_unseen_manoeuvres(trials, t
     assert f"{fit.error():.1%} of the distance sailed" in hull_fit_page(fit, "log.csv")
 
 
+@pytest.mark.slow
 def test_a_straight_run_does_not_determine_turning(trials, tmp_path):
     random = np.random.default_rng(0)
     shafts = np.repeat(random.uniform(20, 100, 75), 40)[:, None] * np.ones(2)

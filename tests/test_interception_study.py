@@ -18,6 +18,8 @@ from seacordon.papers.interception.page import page
 from seacordon.policies.weights import load_policy
 from seacordon.studies.course_keeping import course_keeping
 
+pytestmark = pytest.mark.slow
+
 
 def trial(*changes, episodes=64):
     scenario, task, controller = study.assembled((study.MAIN, study.OURS, *changes))

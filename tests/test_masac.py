@@ -89,11 +89,13 @@ def _train(sac, probe):
     return state, collector, returns[-30:].mean(), {name: own[-30:].mean() for name, own in losses.items()}
 
 
+@pytest.mark.slow
 def test_a_cue_is_recalled_with_the_lstm_and_not_without():
     assert trained(CUE)[3] > 0.85
     assert abs(trained(CUE, recurrent=False)[3]) < 0.15
 
 
+@pytest.mark.slow
 def test_boats_with_networks_of_their_own_learn_too():
     _, state, _, earned, _ = trained(CUE, shared=False)
     first, second = state.networks.actors.lstm.feedback

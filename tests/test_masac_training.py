@@ -13,6 +13,7 @@ from seacordon.policies.recurrent import RecurrentPolicy
 from seacordon.policies.weights import load_policy, save_policy
 from seacordon.registry import FEATURES
 
+pytestmark = pytest.mark.slow
 SMALL = {"train.shards": 1, "train.sac.capacity": 2048, "train.sac.updates": 2}  # the replay wraps round
 
 
@@ -28,7 +29,7 @@ def test_resuming_in_a_new_process_restores_the_replay_too(cli, tmp_path):
     whole, halves = (
         safetensors.numpy.load_file(tmp_path / f"{name}/checkpoint.safetensors") for name in ("whole", "halves")
     )
-    assert whole["0.learner.replay.steps.notes"].any()
+    assert whole["learners.main.replay.steps.extras"].any()
     assert all(np.array_equal(whole[name], halves[name]) for name in whole)
     assert {"reward/area", "reward/capture", "loss/temperature"} <= training.metrics.keys()
 

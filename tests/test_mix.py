@@ -8,6 +8,7 @@ import seacordon
 from seacordon.learning.mix import scenarios_in
 from seacordon.policies.weights import SHIPPED
 
+pytestmark = pytest.mark.slow
 MIX = """
 [[family]]
 scenario = "encircle-6v2"

@@ -66,6 +66,7 @@ def test_the_clearance_of_a_move_is_never_optimistic_and_no_pier_is_stepped_over
     assert np.all(bound[true > 0] > true[true > 0] - 3.5)
 
 
+@pytest.mark.slow
 def test_boats_ring_intruders_round_headlands_without_touching_the_shore(played):
     log, found = played.log, played.controllers["slots"]
     assert found["success"]["value"] >= 0.85 and found["aground"]["value"] == 0
@@ -112,6 +113,7 @@ def test_an_unopposed_intruder_sails_round_the_land_and_breaches_at_the_zone():
     assert shapely.distance(area("land"), shapely.linestrings(log["target_position"].swapaxes(1, 2))).min() > 0
 
 
+@pytest.mark.slow
 def test_a_shore_that_leaves_no_room_for_a_ring_is_named():
     wide = {
         "place.reach_m": 1260,
@@ -161,6 +163,7 @@ def test_a_recorded_vessel_is_a_target_on_its_own_track(tmp_path):
     assert task.physics.place.traffic is None
 
 
+@pytest.mark.slow
 def test_ribs_ring_the_ferry_under_way_in_a_forecast_wind(tmp_path):
     winds = {
         name: (("lat", "lon"), np.full((2, 2), speed), {"units": "m/s"}) for name, speed in (("u10", 7), ("v10", -3))

@@ -21,6 +21,7 @@ from seacordon.scenario.load import load
 from seacordon.storage.cache import ResultCache
 from seacordon.world.rng import Rng
 
+pytestmark = pytest.mark.slow
 QUESTION = {"boats": "2,3,6,7", "vary": ["targets.speed_m_s=1,2.2"], "goal": 0.8, "controller": "slots"}
 
 

@@ -42,6 +42,7 @@ def task_with(key, code):
     return build(load("encircle-6v2", {key: code}).settings)
 
 
+@pytest.mark.slow
 def test_the_numpy_example_rings_and_repeats_under_run():
     name = f"{EXAMPLES}/own_controller.py:ring"
     result = seacordon.evaluate("encircle-6v2", name, episodes=4)
@@ -134,6 +135,7 @@ def test_the_first_call_of_python_code_is_the_episodes_own():
     np.testing.assert_allclose(seen, expected, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_no_other_plugin_is_shown_made_up_values():
     seen = {"behaviour": [], "rule": [], "reward": []}
 
@@ -222,6 +224,7 @@ def test_a_bad_assignment_is_named(opening, rule, complaint):
         )
 
 
+@pytest.mark.slow
 def test_the_example_rules_decide_an_episode():
     episode = runpy.run_path(str(EXAMPLES / "own_rules.py"), run_name="__main__")["episode"]
     log = episode.log
@@ -238,6 +241,7 @@ def test_code_given_as_a_setting_is_in_the_command_that_replays_it():
     assert "own_rules.py:Weave" in loaded.arguments()
 
 
+@pytest.mark.slow
 def test_a_numpy_reward_is_paid_and_its_nan_is_dated():
     def effort(step):
         return np.nan if step.before.time > 0.1 else -float(step.thrust)

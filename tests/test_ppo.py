@@ -42,6 +42,7 @@ def test_the_return_less_the_value_is_the_generalised_advantage():
     assert np.allclose(returns - value[:-1], advantages, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_a_large_minibatch_goes_in_pieces_and_gives_the_same_update(monkeypatch):
     """The advantages are all alike, since pieces normalise their own."""
     observation = jax.random.normal(KEY, (*SHAPE, 2))

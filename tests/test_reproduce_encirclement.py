@@ -11,6 +11,8 @@ from seacordon.papers.encirclement import trials as encirclement
 from seacordon.papers.encirclement.claims import learning_claims
 from seacordon.papers.encirclement.trials import COLUMNS, RECORDED, VARIANTS, Curve, best_seed, read_curves
 
+pytestmark = pytest.mark.slow
+
 
 def curve(learns_at=None, time_s=100.0, every=1e5):
     ringed = np.arange(1, 21) >= (learns_at or np.inf)

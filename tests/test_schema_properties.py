@@ -128,6 +128,7 @@ def changes_among(keys, least, most):
     return st.lists(pairs, min_size=least, max_size=most).map(dict)
 
 
+@pytest.mark.slow
 def test_every_setting_refuses_nonsense_and_accepts_something():
     files = {"targets.policy", "targets.vessels", "place.current", "place.traffic", "place.traffic_columns"}
     tables, never = {key.rpartition(".")[0] for key in VALUES}, []
@@ -148,11 +149,13 @@ def test_settings_together_are_refused_by_name_or_build(context, changes):
 
 
 @pytest.mark.parametrize("context", [name for name in CONTEXTS if name not in PLAYED])
+@pytest.mark.slow
 def test_a_step_of_each_structure_keeps_its_shapes(context):
     runpy.run_path(str(ROOT / "scripts" / "pairs.py"))["trace_step"](*assembled(context, {}))
 
 
 @pytest.mark.parametrize("context", PLAYED)
+@pytest.mark.slow
 def test_what_is_not_refused_plays_to_a_finite_end_from_a_clear_start(context):
     usual = structure(assembled(context, {}))
 

@@ -60,6 +60,7 @@ def apart(sim):
 
 
 @pytest.mark.parametrize("fleet", [(), ("boats.count=24", "targets.count=6", "boats.range_m=[30, 150]")])
+@pytest.mark.slow
 def test_perfect_sensors_and_links_give_the_truth(fleet):
     _, picture, truth = sail("sensors.lookout_m=9000", *fleet, thrust=200.0)
     assert rms(picture.own.position - truth.own.position) < 1e-3
@@ -167,8 +168,8 @@ def test_the_intercept_point_is_where_a_boat_at_cruise_speed_meets_the_ring():
 
 
 def test_a_boat_slows_only_near_a_neighbour_whose_news_is_late():
-    assert not assemble(load("guard-6v2").settings, "slots")[1].pipeline.rules
-    (rule,) = assemble(load("guard-6v2", "control.slow_down=true").settings, "slots")[1].pipeline.rules
+    assert not assemble(load("guard-6v2").settings, "slots")[1].pipeline.supervisors
+    (rule,) = assemble(load("guard-6v2", "control.slow_down=true").settings, "slots")[1].pipeline.supervisors
     sim, picture, _ = sail("links.delay_s=[0.1, 0.5]", "boats.range_m=[0, 25]", "boats.spacing_m=5")
     velocity, _ = rule(picture, Vec(jnp.full((6, 128), 3.0), jnp.zeros((6, 128))))
     uncertain = ((apart(sim) < 10) & (picture.hazards.age[:6] > 0.3) & OTHERS[..., None]).any(axis=0)

@@ -20,6 +20,7 @@ from seacordon.storage.cache import ResultCache
 from seacordon.storage.folders import locked_folder
 from seacordon.studies.fingerprint import fingerprint
 
+pytestmark = pytest.mark.slow
 resource = pytest.importorskip("resource", reason="needs signals and limits that Windows lacks")
 
 

@@ -71,6 +71,7 @@ def numbers(arrays):
 
 
 @pytest.mark.parametrize("kind", ["ppo", "mix", "masac", "two-stage", "evader"])
+@pytest.mark.slow
 def test_a_checkpoint_of_each_kind_gives_back_its_learners_whole_and_trains_on(kind, tmp_path, monkeypatch):
     scenario, method, overrides = resumed_from(kind, tmp_path, monkeypatch)
     load = load_evader if kind == "evader" else lambda path: load_policy(path)[0]

@@ -15,6 +15,7 @@ from seacordon.learning.run_directory import read_metrics
 from seacordon.storage.folders import locked_folder
 from seacordon.storage.tensors import read_arrays, read_header, save_tensors
 
+pytestmark = pytest.mark.slow
 STEPS = 60_000
 
 
@@ -139,15 +140,15 @@ def test_a_policy_acts_in_a_fleet_of_another_size(trained):
 
 
 def unchecked(data):
-    """Without the header's checksum, which would refuse any edit first."""
-    return data.replace(b"header_crc", b"header_old")
+    """As format 1 could be, so that the checksum is not what refuses it."""
+    return data.replace(b'format\\": 2', b'format\\": 1').replace(b"header_crc", b"header_xxx")
 
 
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
         (lambda data: data[: len(data) // 2], "is damaged"),
-        (lambda data: data.replace(b'format\\": 1', b'format\\": 9'), "from a newer seacordon"),
+        (lambda data: data.replace(b'format\\": 2', b'format\\": 9'), "from a newer seacordon"),
         (lambda data: unchecked(data).replace(b"sight-1", b"sight-9"), "does not know"),
         (lambda data: unchecked(data).replace(b"[64, 64]", b"[64, 32]"), "does not match its own"),
         (lambda data: safetensors.numpy.save({"w": np.zeros(2)}), "not written by seacordon"),

@@ -75,6 +75,7 @@ def test_the_dqn_serves_any_controller_and_only_where_there_is_weather():
     assert assemble(load("encircle-6v2").settings, "two-stage")[1].pipeline.compensator is None
 
 
+@pytest.mark.slow
 def test_the_whole_team_switches_at_the_interception_radius_and_back_further_out():
     act, memory, stages = jax.jit(type(shipped().guidance).act), jnp.zeros((6, 1), bool), []
     for last in (1.1, 0.95, 1.1, 1.25, 1.1):
@@ -113,6 +114,7 @@ def test_training_that_cannot_work_is_refused(scenario, overrides, message, tmp_
         seacordon.train(scenario, "two-stage", out=tmp_path, overrides=overrides)
 
 
+@pytest.mark.slow
 def test_all_three_parts_learn_and_resume_exactly(tmp_path, monkeypatch):
     compiled = {}  # the three runs share their programs, which hold no state, since tracing takes longer than training
     monkeypatch.setattr(trainer, "Runner", lambda spec, n, *rest: compiled.setdefault(n, Runner(spec, n, *rest)))

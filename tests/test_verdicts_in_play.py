@@ -37,6 +37,7 @@ def test_a_bow_that_starts_at_the_asset_is_refused():
 @pytest.mark.parametrize(
     "changes", [{}, {"assignment.every_step": True}, {"control.assignment": "threat"}, {"links.centre": False}], ids=str
 )
+@pytest.mark.slow
 def test_spare_boats_do_not_overfill_a_ring(changes):
     result = seacordon.evaluate(
         "guard-6v2", "slots", 32, overrides={"boats.count": 16, "targets.count": 1} | changes, log=True
@@ -46,6 +47,7 @@ def test_spare_boats_do_not_overfill_a_ring(changes):
 
 
 @pytest.mark.parametrize("behaviour", ["feint", "escape-random", "potential", "gap"])
+@pytest.mark.slow
 def test_targets_go_round_obstacles(behaviour):
     overrides = {"targets.behaviour": behaviour, "obstacles.count": 24, "time_limit_s": 400}
     if behaviour in ("potential", "gap"):  # with an asset, they are ringed on a way that is kept clear

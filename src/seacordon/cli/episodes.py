@@ -49,12 +49,12 @@ def run(
     from seacordon.report.results import figure_kind, save_figure
     from seacordon.storage.atomic import write_atomic
     from seacordon.storage.folders import locked_folder
-    from seacordon.studies import evaluate as studies
+    from seacordon.studies import evaluate as job
 
     with locked_folder(out or new_folder(scenario), "run") as folder:
         for path in figure or ():
             figure_kind(path)
-        played = studies.run(scenario, controller, seed=seed, episode=episode, overrides=overrides)
+        played = job.run(scenario, controller, seed=seed, episode=episode, overrides=overrides)
         save_log(folder / "episodes.npz", played.log)
         write_atomic(folder / "tracks.csv", tracks_csv(played.log))
         if json.loads(str(played.log["scenario"]))["place"]:
@@ -88,12 +88,12 @@ def evaluate(
     from seacordon.episodes.log import save_log
     from seacordon.storage.atomic import check_new_file, write_atomic
     from seacordon.storage.folders import locked_folder
-    from seacordon.studies import evaluate as studies
+    from seacordon.studies import evaluate as job
 
     with locked_folder(out, "evaluate") if out else contextlib.nullcontext():
         if log:
             check_new_file(log)
-        result = studies.evaluate(
+        result = job.evaluate(
             scenario,
             controller or ["learned"],
             episodes,

@@ -28,9 +28,9 @@ def export(
       seacordon export learned --scenario guard-6v2 --hazards 16 --onnx patrol.onnx
       seacordon export runs/mine --onnx mine.onnx
     """
-    from seacordon.deploy import export as studies
+    from seacordon.deploy import export as job
 
-    metadata = studies.export(
+    metadata = job.export(
         controller, onnx, scenario=scenario, overrides=overrides, boat=boat, mates=mates, hazards=hazards
     )
     print(f"Wrote {onnx}", *(f"  {key:18}{value}" for key, value in metadata.items()), sep="\n")

@@ -37,14 +37,12 @@ def fit_hull(
     """
     from seacordon.storage.atomic import write_atomic
     from seacordon.storage.folders import locked_folder
-    from seacordon.sysid import fit as studies
+    from seacordon.sysid import fit as job
     from seacordon.sysid.page import hull_fit_page, summary
 
     with locked_folder(out or new_folder(f"{log.stem}-hull"), "fit-hull") as folder:
         known = {"length_m": length, "mass_kg": mass, "twin_arm_m": twin_arm}
-        fit = studies.fit_hull(
-            log, **known, boat=boat, columns=column_titles(column), dates=dates.value if dates else None
-        )
+        fit = job.fit_hull(log, **known, boat=boat, columns=column_titles(column), dates=dates.value if dates else None)
         write_atomic(folder / "hull.toml", fit.toml())
         write_atomic(folder / "report.html", hull_fit_page(fit, log.name))
     print(*fit.notes, *summary(fit), f"Report: {folder / 'report.html'}", sep="\n")

@@ -44,11 +44,11 @@ def plan(
       seacordon plan guard-6v2 --boats 3..12 --vary targets.speed_m_s=1,1.5,2
       seacordon plan harbour.toml --boats 4..10 --vary targets.count=1,2 --goal 0.99 --out runs/harbour
     """
-    from seacordon.planning import plan as studies
+    from seacordon.planning import plan as job
     from seacordon.storage.atomic import write_atomic
 
-    with resumable(out), studies.locked(out):
-        result = studies.plan(
+    with resumable(out), job.locked(out):
+        result = job.plan(
             *(scenario, boats, vary, goal, controller, seed),
             episodes=episodes,
             overrides=overrides,

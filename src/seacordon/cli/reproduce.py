@@ -21,9 +21,9 @@ def reproduce(
       seacordon reproduce encirclement --out runs/encirclement
       seacordon reproduce interception --retrain --out runs/interception
     """
-    from seacordon.papers import reproduce as studies
+    from seacordon.papers import reproduce as job
 
     finished = (out / "report.html").exists()
     with resumable(out):
-        report = studies.reproduce(study, out=out, retrain=retrain, progress=True)
+        report = job.reproduce(study, out=out, retrain=retrain, progress=True)
     print(f"It was finished already, and is unchanged: {report}" if finished else f"Report: {report}")

@@ -44,13 +44,13 @@ def train(
     from seacordon.learning.run_directory import read_rows
     from seacordon.storage.atomic import write_atomic
     from seacordon.storage.folders import locked_folder
-    from seacordon.studies import train as studies
+    from seacordon.studies import train as job
 
     options: dict[str, Any] = {"out": out, "steps": steps, "resume": resume, "overrides": overrides}
     options |= {"progress": True, "tensorboard": tensorboard}
     with resumable(out, "--resume"), locked_folder(out, "train" if seeds is None else "train seeds", resume=resume):
         if seeds is None:
-            trainings = [studies.train(scenario, method, seed=seed, **options)]
+            trainings = [job.train(scenario, method, seed=seed, **options)]
         else:
             from seacordon.studies.seeds import train_seeds
             from seacordon.studies.seeds_page import seeds_page
@@ -63,7 +63,7 @@ def train(
 
     if seeds is None:
         steps_done, seconds = done.metrics["steps"][-1], done.metrics["seconds"][-1]
-        exploring = studies.recent_success(read_rows(out))
+        exploring = job.recent_success(read_rows(out))
         print(f"Trained for {steps_done:,.0f} steps in {seconds:.0f} s. While exploring: {exploring}.")
     print(f"Curves: {out / 'report.html'}")
     if method == "evader":

@@ -6,6 +6,7 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jaxtyping import Int
 
 from seacordon.assembly.task import Task
 from seacordon.assignment.base import needs_reassignment
@@ -13,13 +14,12 @@ from seacordon.control.controller import Controller, Memory
 from seacordon.sensing.charted_hazards import with_charted_hazards
 from seacordon.sensing.picture import Picture
 from seacordon.sensing.senses import setup_of
-from seacordon.world import step as truth
 from seacordon.world.batch import row_index
 from seacordon.world.hull import Inputs
 from seacordon.world.neighbours import Teams
 from seacordon.world.rng import Rng, example_rng
 from seacordon.world.state import World
-from seacordon.world.step import Events
+from seacordon.world.step import Events, step
 
 
 class SimState(eqx.Module):
@@ -27,7 +27,7 @@ class SimState(eqx.Module):
     teams: Teams
     senses: Any
     behaviour: Any
-    orders: Array  # the latest assignment, which a boat out of touch has yet to hear
+    orders: Int[Array, "boat world"]  # the latest assignment, which a boat out of touch has yet to hear
 
 
 def sim_reset(task: Task, rng: Rng) -> SimState:
@@ -65,7 +65,7 @@ def picture_shapes(task: Task) -> Picture:
 def sim_step(task: Task, sim: SimState, inputs: Inputs) -> tuple[SimState, Events]:
     physics = task.physics
     behaviour, target_velocity = task.behaviour.steer(sim.behaviour, physics, sim.world)
-    world, events = truth.step(physics, sim.world, inputs, sim.teams, target_velocity)
+    world, events = step(physics, sim.world, inputs, sim.teams, target_velocity)
     senses = task.senses.update(sim.senses, physics, world, sim.teams)
     overview = task.senses.overview(senses, physics, world)
     changed = needs_reassignment(task.senses.overview(sim.senses, physics, sim.world), overview)

@@ -7,6 +7,7 @@ from typing import ClassVar
 import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
+from jaxtyping import Bool
 
 from seacordon.episodes.simulator import SimState
 from seacordon.world.batch import count, gather, reduce_any, reduce_sum
@@ -23,7 +24,7 @@ class Transition(eqx.Module):
     after: SimState
     events: Events
     previous_inputs: Inputs
-    filtered: Array
+    filtered: Bool[Array, "boat world"]
 
     def of_own_target(self, values: Array) -> Array:
         """A `[target, world]` array read for each boat; zero for a boat without a target."""

@@ -17,7 +17,7 @@ import numpy as np
 from seacordon.episodes.metrics import measures
 from seacordon.episodes.rollout import joined, play
 from seacordon.errors import DivergedError, InputError
-from seacordon.learning import run_directory as files
+from seacordon.learning import run_directory
 from seacordon.learning.checkpoint import checkpoint_header, load_checkpoint, save_checkpoint
 from seacordon.learning.methods import Method, TrainSettings
 from seacordon.learning.run_directory import Row
@@ -107,7 +107,7 @@ class Trainer:
             self.rows.append(self._row() | (self._validate() if validating else {}))
             self.window.clear()
         if validating and _merit(self.rows[-1]) > max(map(_merit, self.rows[:-1]), default=_merit({})):
-            self._save_policy(files.BEST_FILE)
+            self._save_policy(run_directory.BEST_FILE)
 
     def _row(self) -> Row:
         row, window = {"steps": float(self.steps), "seconds": round(self.seconds, 1)}, self.window
@@ -141,7 +141,7 @@ class Trainer:
         """The checkpoint goes last, so that whatever it counts is on disk already."""
         job = self.job
         self._save_policy(POLICY_FILE)
-        files.write_rows(job.folder, self.rows + ([self._row()] if self.window else []))
+        run_directory.write_rows(job.folder, self.rows + ([self._row()] if self.window else []))
         header = {"steps": self.steps, "seconds": self.seconds, "window": self.window, "rows": len(self.rows)}
         save_checkpoint(job.folder, header, self.runners, self.states)
 
@@ -152,11 +152,11 @@ class Trainer:
         self.states = load_checkpoint(self.job.folder, header, self.runners)
         self.steps, self.seconds = header["steps"], header["seconds"]
         self.window.update(header["window"])
-        self.rows = files.read_rows(self.job.folder)[: header["rows"]]
+        self.rows = run_directory.read_rows(self.job.folder)[: header["rows"]]
         if len(self.rows) < header["rows"] and self.job.settings.validate_every:
             raise InputError(
-                f"{self.job.folder / files.METRICS_FILE} has {len(self.rows)} of its {header['rows']} rows, so a worse "
-                f"policy could replace {files.BEST_FILE}. Restore it to resume."
+                f"{self.job.folder / run_directory.METRICS_FILE} has {len(self.rows)} of its {header['rows']} rows, "
+                f"so a worse policy could replace {run_directory.BEST_FILE}. Restore it to resume."
             )
 
 

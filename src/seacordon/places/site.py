@@ -15,7 +15,7 @@ from seacordon.errors import InputError, naming
 from seacordon.formats import Chart, LocalFrame, Traffic, read_chart, read_tracks
 from seacordon.formats.spelling import Spelling
 from seacordon.formats.times import DateOrder, as_utc, iso
-from seacordon.places import resampling as recordings
+from seacordon.places import resampling
 from seacordon.places.distance_field import Needs, waters_of
 from seacordon.scenario.place_schema import MOST_REACH_M, ROOM_M, PlaceSettings
 from seacordon.scenario.schema import Scenario
@@ -152,7 +152,7 @@ def _flow(
     file: File, quantity: str, start: Any, period_s: float, frame: LocalFrame, reach_m: float, charted: _Identical
 ) -> tuple[FlowField, str]:
     land = None if charted.waters is None else charted.waters.land
-    return recordings.flow_of(file[0], quantity, start, period_s, frame, Grid(reach_m, recordings.FLOW_NODES), land)
+    return resampling.flow_of(file[0], quantity, start, period_s, frame, Grid(reach_m, resampling.FLOW_NODES), land)
 
 
 class _TrafficFile(NamedTuple):
@@ -191,7 +191,7 @@ def _traffic(
 ) -> tuple[Recording | None, int]:
     recorded = _tracks(source)
     chased = [recorded.vessel(name) for name in targets]
-    return recordings.traffic_of([t for t in recorded.tracks if t not in chased], start, period_s, frame, reach_m)
+    return resampling.traffic_of([t for t in recorded.tracks if t not in chased], start, period_s, frame, reach_m)
 
 
 def _vessels(s: Scenario, frame: LocalFrame, period_s: float) -> Recording:
@@ -201,10 +201,10 @@ def _vessels(s: Scenario, frame: LocalFrame, period_s: float) -> Recording:
     for name in s.targets.vessels:
         with naming("targets.vessels"):
             track = recorded.vessel(name)
-        rows.append(recordings.sampled(track, start, period_s, frame))
-        if not rows[-1][1][: math.ceil(s.time_limit() / recordings.TRACK_EVERY_S)].any():
+        rows.append(resampling.sampled(track, start, period_s, frame))
+        if not rows[-1][1][: math.ceil(s.time_limit() / resampling.TRACK_EVERY_S)].any():
             raise InputError(
                 f"vessel {name} is recorded from {iso(track.time[0])} to {iso(track.time[-1])}, "
                 f"not in the {s.time_limit():g} s from {iso(start)}. Set place.traffic_start."
             )
-    return recordings.recording_of(rows)
+    return resampling.recording_of(rows)

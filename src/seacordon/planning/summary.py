@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from seacordon.episodes.verdict import OUTCOMES
-from seacordon.planning import stations as advice
+from seacordon.planning import stations
 from seacordon.planning.assumptions import assumptions, cruise_speed
 from seacordon.planning.conditions import described
 from seacordon.planning.sequential_test import Decision
@@ -55,11 +55,11 @@ class PlanAnalysis:
         hardest = self.hardest()
         labels = [json.loads(json.dumps(self._label(case), default=str)) for case in hardest]
         approaches = [
-            label | {"sectors": advice.approaches(sweep, case)} for label, case in zip(labels, hardest, strict=True)
+            label | {"sectors": stations.approaches(sweep, case)} for label, case in zip(labels, hardest, strict=True)
         ]
-        stationed = advice.can_be_stationed(hardest[0])
-        stations = labels[0] | advice.best_stations(sweep, hardest[0], make_case) if stationed else None
-        return {"approaches": approaches, "stations": stations}
+        stationed = stations.can_be_stationed(hardest[0])
+        best = labels[0] | stations.best_stations(sweep, hardest[0], make_case) if stationed else None
+        return {"approaches": approaches, "stations": best}
 
     def hardest(self) -> list[Case]:
         """The worst cases of the answer and of the fleet below it or, with no answer, of the largest fleet."""

@@ -98,7 +98,8 @@ def call(
 ) -> Any:
     """`function(arrays, *arguments)` over the axes of `live`, from within compiled code.
 
-    One call's result is shaped as `like` is. Compiled code cannot raise, so the first failure is left in `plugin.fault`.
+    One call's result is shaped as `like` is. Compiled code cannot raise, so the first failure is left in
+    `plugin.fault`.
     """
     if plugin.traced:
         return traced(plugin, function, arguments, live.ndim)

@@ -60,6 +60,7 @@ class Plugin:
         self.role, self.name = role, code_name(choice)
         self.fault: InputError | None = None  # met inside compiled code, which cannot raise it
         self.traced: bool | None = None  # whether it is compiled with the engine; None until its first call
+        self.memory_like: Any = None  # as that call began it, where compiled code must carry it for Python
         code = choice.code if isinstance(choice, Plugin) else imported(choice) if isinstance(choice, str) else choice
         try:
             self.code: Any = code() if isinstance(code, type) else code

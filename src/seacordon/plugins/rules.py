@@ -1,6 +1,5 @@
 """A user's target behaviour and assignment rule as stages of the engine."""
 
-from dataclasses import replace
 from typing import Any, Self
 
 import equinox as eqx
@@ -41,22 +40,22 @@ class PluginBehaviour(AbstractBehaviour, AbstractPluginStage):
     """`init` is given the target's first view. The velocity is cut to the target's top speed."""
 
     plugin: Plugin = eqx.field(static=True)
-    memory_like: Any = None  # of one target, where the code is called from Python
 
     def tried(self, physics: Physics, layout: Layout) -> Self:
         keys, view, at_large = _first_target_view(physics, layout)
         memory = calling.try_out(self.plugin, (keys, view), view, at_large)
         with calling.blaming(self.plugin, "in `init`"):
-            return replace(self, memory_like=calling.initial_memory(memory, np))
+            self.plugin.memory_like = calling.initial_memory(memory, np)
+        return self
 
     def start(self, physics: Physics, world: World) -> Any:
         def init(arrays: Any, key: Any, view: TargetView) -> Any:
             return calling.initial_memory(self.plugin.init(key, view), arrays)
 
-        if not self.plugin.traced and self.memory_like is None:
+        if not self.plugin.traced and self.plugin.memory_like is None:
             return None
         arguments, everyone = (_keys(world), _target_view(physics, world)), jnp.ones_like(world.targets.speed, bool)
-        return calling.call(self.plugin, init, arguments, self.memory_like, everyone, world.time(physics))
+        return calling.call(self.plugin, init, arguments, self.plugin.memory_like, everyone, world.time(physics))
 
     def steer(self, memory: Any, physics: Physics, world: World) -> tuple[Any, Vec]:
         def act(arrays: Any, before: Any, view: TargetView) -> tuple[Any, Any]:
@@ -65,7 +64,7 @@ class PluginBehaviour(AbstractBehaviour, AbstractPluginStage):
             return calling.next_memory(kept, before, arrays), velocity.astype(np.float32)
 
         live, time = world.at_large(physics) & ~world.outcome.ended(), world.time(physics)
-        like = self.memory_like, np.zeros(2, np.float32)
+        like = self.plugin.memory_like, np.zeros(2, np.float32)
         kept, velocity = calling.call(self.plugin, act, (memory, _target_view(physics, world)), like, live, time)
         finite = jnp.isfinite(velocity).all(axis=0)
         calling.report_faults(self.plugin, live & ~finite, time, calling.not_finite("a velocity"))

@@ -3,15 +3,14 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from seacordon.episodes.arrays import Log, axes
 from seacordon.errors import InputError
 from seacordon.report.areas import AREAS
-from seacordon.scenario.schema import GoalSettings
-from seacordon.world.geometry import Vec, cpa_time
+from seacordon.scenario.goal_schema import GoalSettings
 
 
 class EpisodeView:
@@ -64,11 +63,14 @@ class EpisodeView:
         return {name: self[name] for name in AREAS if name in self}
 
     def asset_ranges(self) -> np.ndarray:
-        """From each target's bow to the origin, at its least in the step that led to each row [m]."""
-        track: Any = self["target_position"].astype(float).T
-        end, back = Vec(*track), -Vec(*cast(Any, np.diff(track, prepend=track[..., :1])))
-        nearest = end + back * cpa_time(end, back)
-        return np.maximum(np.hypot(nearest.x, nearest.y).T - self.target_length / 2, 0.0)
+        """From each target's bow to the origin, at its least in the step that led to each row [m].
+
+        This is `cpa_time` in NumPy, since pages are made without JAX.
+        """
+        end = self["target_position"].astype(float)
+        move = np.diff(end, axis=0, prepend=end[:1])
+        back = np.clip((end * move).sum(-1) / np.maximum((move * move).sum(-1), 1e-12), 0, 1)
+        return np.maximum(np.linalg.norm(end - back[..., None] * move, axis=-1) - self.target_length / 2, 0.0)
 
     def row_at(self, seconds: float) -> int:
         """The row nearest to a time."""

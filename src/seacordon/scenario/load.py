@@ -57,8 +57,8 @@ def load(source: Source, overrides: Overrides = None) -> Loaded:
         return load(source.name, {**source.overrides, **changes}) if changes else source
     if key := next((key for key in changes if key.startswith("train.")), None):
         raise InputError(f"{key} would have no effect: it applies only to training")
-    name, own = os.fspath(source), plugins_named(changes)
-    changes = {key: value for key, value in changes.items() if key not in own}
+    name, plugins = os.fspath(source), plugins_named(changes)
+    changes = {key: value for key, value in changes.items() if key not in plugins}
     files = list(_files(name, Path(), ()))
     builtins = sum(path.parent == BUILTIN for path, _ in files)
     with naming(name) if builtins < len(files) else contextlib.nullcontext():
@@ -66,7 +66,7 @@ def load(source: Source, overrides: Overrides = None) -> Loaded:
         settings = _checked(layers)
         for count in range(builtins + 1, len(layers) + 1):
             refuse_idle(settings, _idle_from_the_first(settings, layers[:count]))
-    return Loaded(name, changes | own, settings.with_plugins(own))
+    return Loaded(name, changes | plugins, settings.with_plugins(plugins))
 
 
 def _checked(layers: Sequence[Mapping[str, Any]]) -> Scenario:

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, PrivateAttr
 
 from seacordon.plugins.plugin import Plugin
 from seacordon.scenario.fields import Name, Only, Point, Positive, Real, Settings, Size, Span, Speed, Switch, listed
+from seacordon.scenario.goal_schema import GoalSettings
 from seacordon.scenario.hulls import Hulls
 from seacordon.scenario.place_schema import PlaceSettings, Vessels, drawn
 from seacordon.scenario.sensing_schema import LinkSettings, SensorSettings
@@ -40,7 +41,6 @@ def _shared(name: str) -> Only:
 
 EVADING = ("gap", "learned")
 BOLTING = ("escape-along", "escape-random", "dash", "feint")
-_RING = Only("when goal.kind is ring", lambda s: s.goal.kind == "ring")
 _ANY_OBSTACLE = Only("when there are obstacles", lambda s: s.obstacles.count + s.obstacles.moving > 0)
 _WEATHER = Only("when there is weather", lambda s: s.has_weather())
 _UNRECORDED = Only("when targets.behaviour is not track", lambda s: s.targets.behaviour != "track")
@@ -179,39 +179,6 @@ class TargetSettings(Settings):
         return self.positions_m if self.start == "fixed" else []
 
 
-class GoalSettings(Settings):
-    kind: Annotated[Literal["ring", "reach"], Name] = "ring"
-    """Surround each target, or bring its whole team, of any size, within `max_range_m`."""
-    min_boats: Annotated[int, Field(ge=3, le=64), _RING] = 3
-    """Smallest team that makes a ring."""
-    min_range_m: Annotated[Size, _RING] = 10.0
-    """Least range of every boat from its target."""
-    max_range_m: Positive = 15.0
-    """Greatest range of every boat from its target."""
-    radius_m: Positive | None = None
-    """Range that controllers aim for. Unset: the band's middle, but at least 0.8 of `max_range_m`."""
-    gap_rule: Annotated[Literal["each", "sum"], Name, _RING] = "each"
-    """Whether the tolerance bounds each gap's error, or their sum."""
-    gap_tolerance_deg: Annotated[float, Field(gt=0, le=360), _RING] = 10.0
-    """How far the gaps between neighbours may be from even."""
-    hold_s: Size = 0.0
-    """How long the goal must hold without a break."""
-
-    def radius(self) -> float:
-        """Where controllers aim: the middle of the band, or a fifth inside an outer limit that stands alone."""
-        middle = (self.min_range_m + self.max_range_m) / 2 if self.kind == "ring" else 0.0
-        return self.radius_m or max(middle, 0.8 * self.max_range_m)
-
-    def grown(self, target_length_m: float) -> GoalSettings:
-        """As measured from a target's centre: every range grows by half of the target's length."""
-        ranges = {"min_range_m": self.min_range_m, "max_range_m": self.max_range_m, "radius_m": self.radius()}
-        return self.model_copy(update={name: value + target_length_m / 2 for name, value in ranges.items()})
-
-    def band(self) -> tuple[float, float]:
-        """The least and the greatest range that count."""
-        return self.min_range_m if self.kind == "ring" else 0.0, self.max_range_m
-
-
 class AssetSettings(Settings):
     breach_m: Positive = 10.0
     """A target this near the asset ends the episode as a breach."""
@@ -324,10 +291,10 @@ class Scenario(Settings):
     """Stages of the controller. An unset one is the controller's own."""
     _plugins: dict[str, Plugin] = PrivateAttr({})  # private, so that no file can fill it
 
-    def with_plugins(self, parts: dict[str, Plugin]) -> Self:
-        """These settings with the user's code in place of the ones that `parts` names."""
+    def with_plugins(self, plugins: dict[str, Plugin]) -> Self:
+        """These settings with the user's code in place of the ones that `plugins` names."""
         settings = self.model_copy()
-        settings._plugins = self._plugins | parts
+        settings._plugins = self._plugins | plugins
         return settings
 
     def plugin(self, key: str) -> Plugin | None:
@@ -382,7 +349,7 @@ class Scenario(Settings):
         """Every setting as JSON values, with the derived ones filled in."""
         settings = self.model_dump(mode="json")
         settings["goal"]["radius_m"] = self.goal.radius()
-        for key, part in self._plugins.items():
+        for key, plugin in self._plugins.items():
             table, name = key.split(".", 1)
-            settings.get(table, {})[name] = part.name
+            settings.get(table, {})[name] = plugin.name
         return settings | {"time_limit_s": self.time_limit(), "area_m": self.area()}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
+from jaxtyping import Bool, Float, Int
 
 from seacordon.world.batch import once
 from seacordon.world.formation import Formation, Goal
@@ -24,13 +25,15 @@ class Setup(eqx.Module):
 
 
 class Tracks(eqx.Module):
-    """Things that a boat knows of, brought up to the present. Entries count only where `known`."""
+    """Things that a boat knows of, brought up to the present. Entries count only where `known`.
 
-    position: Vec
-    velocity: Vec  # over ground
-    radius: Array
-    known: Array
-    age: Array  # seconds since the last news of it
+    One thing has no `entry` axis. What all boats know alike is stored once, on a boat axis of length 1."""
+
+    position: Float[Vec, "*#entry #boat world"]
+    velocity: Float[Vec, "*#entry #boat world"]  # over ground
+    radius: Float[Array, "*#entry #boat world"]
+    known: Bool[Array, "*#entry #boat world"]
+    age: Float[Array, "*#entry #boat world"]  # seconds since the last news of it
 
 
 class Picture(eqx.Module):
@@ -41,16 +44,16 @@ class Picture(eqx.Module):
     """
 
     setup: Setup
-    time: Array
+    time: Float[Array, "boat world"]
     own: Motion
-    wind: Vec
-    current: Vec
+    wind: Float[Vec, "boat world"]
+    current: Float[Vec, "boat world"]
     target: Tracks  # not `known` when the boat has none
-    target_ringed: Array
-    ring_held_s: Array
+    target_ringed: Bool[Array, "boat world"]
+    ring_held_s: Float[Array, "boat world"]
     mates: Tracks  # the other boats with this target
     hazards: Tracks  # the nearest boats, targets and obstacles
-    hazard_is_boat: Array
+    hazard_is_boat: Bool[Array, "#hazard #boat #world"]
     lead_s: Number = LONGEST_LEAD_S  # the furthest ahead that the target is predicted; 0 without the predictor
     target_veer: Number = 0.0  # the heading of the target's averaged prediction, less its present one
 
@@ -86,19 +89,19 @@ class Views(eqx.Module):
     """What each boat believes of every boat and target, `[vessel, boat, world]`."""
 
     boats: Tracks
-    claims: Array  # each boat's target, as last heard
+    claims: Int[Array, "boat boat world"]  # each boat's target, as last heard
     targets: Tracks
-    deciding: Array  # [boat, world]: whose turn it is to think again
+    deciding: Bool[Array, "boat world"]  # whose turn it is to think again
 
 
 class Overview(eqx.Module):
     """What assignment works from: arrays over all boats, and over all targets."""
 
-    boat_position: Vec
-    working: Array
-    target_position: Vec
-    target_velocity: Vec
-    at_large: Array
-    ringed: Array
-    in_touch: Array | None = None  # the boats that an order would reach now; None for all
+    boat_position: Float[Vec, "boat world"]
+    working: Bool[Array, "boat world"]
+    target_position: Float[Vec, "target world"]
+    target_velocity: Float[Vec, "target world"]
+    at_large: Bool[Array, "target world"]
+    ringed: Bool[Array, "target world"]
+    in_touch: Bool[Array, "boat world"] | None = None  # the boats that an order would reach now; None for all
     views: Views | None = None  # only where there is no centre

@@ -14,6 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
+from jaxtyping import Float
 
 from seacordon.world.batch import once, reduce_sum, tree_where
 from seacordon.world.geometry import Number, Vec, wrap
@@ -29,8 +30,8 @@ _IDENTITY = np.eye(5, dtype=np.float32)[..., None, None]
 
 
 class TrackEstimate(eqx.Module):
-    mean: Array
-    covariance: Array
+    mean: Float[Array, "5 target world"]
+    covariance: Float[Array, "5 5 target world"]
 
     def position(self) -> Vec:
         return Vec(self.mean[X], self.mean[Y])

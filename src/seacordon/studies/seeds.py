@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from seacordon.errors import InputError
-from seacordon.learning import run_directory as files
+from seacordon.learning import run_directory
 from seacordon.learning.checkpoint import CHECKPOINT_FILE
 from seacordon.places.loading import lent, site_of
 from seacordon.scenario.load import Overrides, Source
@@ -41,7 +41,7 @@ def train_seeds(
     folders = {seed: Path(out) / f"seed-{seed}" for seed in whole_numbers("seeds", seeds, 0, 2**32 - 1)}
     with locked_folder(Path(out), "train seeds", resume=resume), workers_at(scheduler) as workers:
         for folder in Path(out).glob("seed-*"):  # a seed that is added must be of the same training
-            if earlier := files.read_settings(folder):
+            if earlier := run_directory.read_settings(folder):
                 request.job(folder, earlier["seed"])
         if scheduler is None:
             return [request.train(folder, seed, resume=resume, progress=progress) for seed, folder in folders.items()]
@@ -51,7 +51,8 @@ def train_seeds(
             with locked_folder(folder := folders[jobs[number][1]], "train", resume=True):
                 _write(folder, contents)
     return [
-        Training(folder, files.read_settings(folder) or {}, files.read_metrics(folder)) for folder in folders.values()
+        Training(folder, run_directory.read_settings(folder) or {}, run_directory.read_metrics(folder))
+        for folder in folders.values()
     ]
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from seacordon.assembly.controllers import with_stages
 from seacordon.errors import InputError, checked_integer, require, unknown
-from seacordon.learning import run_directory as files
+from seacordon.learning import run_directory
 from seacordon.learning.checkpoint import checkpoint_header
 from seacordon.learning.methods import Method, TrainSettings
 from seacordon.learning.run_directory import Row
@@ -93,29 +93,35 @@ class Request:
         if tensorboard:
             require("tensorboard", "writing TensorBoard events", "tensorboardX")
         changes = parse_overrides(overrides)
-        parts = plugins_named(changes)
-        changes |= {key: part.name for key, part in parts.items()}
+        plugins = plugins_named(changes)
+        changes |= {key: plugin.name for key, plugin in plugins.items()}
         loaded = load(
-            scenario, {key: value for key, value in (changes | parts).items() if not key.startswith("train.")}
+            scenario, {key: value for key, value in (changes | plugins).items() if not key.startswith("train.")}
         )
-        loaded = replace(loaded, settings=loaded.settings.with_plugins(parts))
+        loaded = replace(loaded, settings=loaded.settings.with_plugins(plugins))
         return Request(loaded, changes, method, steps, tensorboard)
 
     def job(self, folder: Path, seed: int) -> tuple[Job, dict[str, Any]]:
         """The job and its record. It is refused if `folder` holds the training of anything else."""
-        method, loaded, stored = METHODS[self.method], self.loaded, files.read_settings(folder)
+        method, loaded, stored = METHODS[self.method], self.loaded, run_directory.read_settings(folder)
         own = {key.removeprefix("train."): value for key, value in self.changes.items() if key.startswith("train.")}
         scenario, settings = with_stages(loaded.settings, method.stages), _settings(method, own, stored)
         settings = settings.completed(scenario)
         steps = self.steps or (stored or {}).get("steps", method.steps)
         arguments = Loaded(loaded.name, {**loaded.overrides, **self.changes}, loaded.settings).arguments()
         command = f"seacordon train {arguments} --method {shlex.quote(self.method)} --steps {steps} --seed {seed}"
-        record = {"command": command, "method": self.method, "seed": seed, "steps": steps, "versions": files.versions()}
+        record = {
+            "command": command,
+            "method": self.method,
+            "seed": seed,
+            "steps": steps,
+            "versions": run_directory.versions(),
+        }
         record |= {"train": settings.recorded(), "scenario": scenario.resolved()}
         if stored is not None:
             chosen = {"train": settings.model_dump(exclude_defaults=True)}
             chosen["scenario"] = scenario.model_dump(exclude_defaults=True)
-            files.check_same_run(folder, stored, record, chosen)
+            run_directory.check_same_run(folder, stored, record, chosen)
             saved = checkpoint_header(folder)
             if saved and saved["steps"] >= steps:  # nothing is left to do, so the record of what was done stands
                 record = {key: stored.get(key, value) for key, value in record.items()}
@@ -127,7 +133,7 @@ class Request:
             job, record = self.job(folder, seed)
             trainer = Trainer(job)
             with (
-                files.recorded(folder, record),
+                run_directory.recorded(folder, record),
                 progress_bar(f"training {self.method}", job.steps, progress) as update,
                 event_writer(folder) if self.tensorboard else contextlib.nullcontext(lambda rows: None) as write_events,
             ):
@@ -137,8 +143,8 @@ class Request:
                     write_events(rows)
 
                 trainer.run(report)
-                write_events(files.read_rows(folder))
-            return Training(folder, record, files.read_metrics(folder))
+                write_events(run_directory.read_rows(folder))
+            return Training(folder, record, run_directory.read_metrics(folder))
 
 
 def _settings(method: Method, own: Mapping[str, Any], stored: dict[str, Any] | None) -> TrainSettings:

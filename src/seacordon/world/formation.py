@@ -7,19 +7,20 @@ from typing import Literal
 import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
+from jaxtyping import Bool, Float
 
 from seacordon.world.batch import count, once, reduce_max, reduce_min, reduce_sum
 from seacordon.world.geometry import TURN, Number, Vec, vec_sum
 
 
 class Formation(eqx.Module):
-    """A team as one boat sees it. Per-mate arrays have the mate axis first, and count only where `present`."""
+    """A team as one boat sees it. Mates count only where `present`."""
 
-    range: Array
-    outward: Vec  # the unit vector from the target to this boat
-    present: Array
-    mate_offset: Vec  # from the target
-    mate_angle: Array  # anticlockwise from this boat round the target, in [0, 2π)
+    range: Float[Array, "boat world"]
+    outward: Float[Vec, "boat world"]  # the unit vector from the target to this boat
+    present: Bool[Array, "mate boat world"]
+    mate_offset: Float[Vec, "mate boat world"]  # from the target
+    mate_angle: Float[Array, "mate boat world"]  # anticlockwise from this boat round the target, in [0, 2π)
 
     @staticmethod
     def round(target: Vec, own: Vec, mates: Vec, present: Array) -> Formation:

@@ -18,10 +18,18 @@ TURN = 2 * math.pi
 
 
 class Vec(eqx.Module):
-    """Vectors in the plane, as two arrays of one shape."""
+    """Vectors in the plane, as two arrays of one shape. `Float[Vec, "boat world"]` gives that shape."""
 
     x: Array
     y: Array
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return jnp.broadcast_shapes(self.x.shape, self.y.shape)
+
+    @property
+    def dtype(self) -> Any:
+        return self.x.dtype
 
     @staticmethod
     def at_angle(angle: Number) -> Vec:

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
+from jaxtyping import Float
 
 from seacordon.world.batch import once, tree_where
 from seacordon.world.geometry import Number, Vec
@@ -19,9 +20,9 @@ DRAG_COEFFICIENT = 0.8
 class Forces(eqx.Module):
     """In the body frame: N ahead, N to port, N m anticlockwise."""
 
-    surge: Array
-    sway: Array
-    yaw: Array
+    surge: Float[Array, "boat world"]
+    sway: Float[Array, "boat world"]
+    yaw: Float[Array, "boat world"]
 
     def __add__(self, other: Forces) -> Forces:
         return Forces(self.surge + other.surge, self.sway + other.sway, self.yaw + other.yaw)
@@ -30,18 +31,18 @@ class Forces(eqx.Module):
 class Inputs(eqx.Module):
     """What a boat controls: thrust ahead [N] and a yaw moment, anticlockwise [N m]."""
 
-    thrust: Array
-    moment: Array
+    thrust: Float[Array, "..."]  # `[boat, world]` in the engine, and one number in a user's controller
+    moment: Float[Array, "..."]
 
 
 class Motion(eqx.Module):
     """A boat's position [m], heading (a unit vector), speeds through the water [m/s] and yaw rate [rad/s]."""
 
-    position: Vec
-    heading: Vec
-    u: Array
-    v: Array
-    r: Array
+    position: Float[Vec, "boat world"]
+    heading: Float[Vec, "boat world"]
+    u: Float[Array, "boat world"]
+    v: Float[Array, "boat world"]
+    r: Float[Array, "boat world"]
     shafts: Shafts | None = None  # of a hull with propellers
 
     def speed(self) -> Vec:

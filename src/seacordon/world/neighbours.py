@@ -9,6 +9,7 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jaxtyping import Int
 
 from seacordon.world.batch import FAR, gather, once, reduce_max, reduce_min, reduce_sum, row_index
 from seacordon.world.geometry import Vec
@@ -21,9 +22,9 @@ TILE, TILES_SEARCHED = 16, 5
 
 
 class Neighbours(eqx.Module):
-    """For each boat, some rows of a table: `index` is `[k, boat, world]` with -1 for none, or None for every row."""
+    """For each boat, some rows of a table: `index` has -1 for none, or is None for every row."""
 
-    index: Array | None
+    index: Int[Array, "neighbour boat world"] | None
     table_size: int = eqx.field(static=True)
 
     def ids(self) -> Array:
@@ -101,9 +102,9 @@ def per_target(values: Array, target: Array, targets: int) -> Array:
 
 
 class Teams(eqx.Module):
-    """Each boat's target (`[boat, world]`, -1 for none), and where to find its teammates."""
+    """Each boat's target (-1 for none), and where to find its teammates."""
 
-    target: Array
+    target: Int[Array, "boat world"]
     members: Neighbours
 
     @staticmethod

@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
+from jaxtyping import Float, Int
 
 from seacordon.world.batch import once
 from seacordon.world.bodies import Bodies, Targets
@@ -49,18 +50,18 @@ class Physics(eqx.Module):
 class Surroundings(eqx.Module):
     """What acts on each boat through the coming step."""
 
-    wind: Vec
-    current: Vec
+    wind: Float[Vec, "boat world"]
+    current: Float[Vec, "boat world"]
     load: Forces
 
 
 class World(eqx.Module):
     rng: Rng
-    steps: Array
-    step_limit: Array
+    steps: Int[Array, " world"]
+    step_limit: Float[Array, " world"]
     outcome: Outcome
     boats: Motion
-    fails_at: Array  # when each boat loses power and starts to drift
+    fails_at: Float[Array, "boat world"]  # when each boat loses power and starts to drift
     targets: Targets
     obstacles: Bodies
     disturbance: Filter | None

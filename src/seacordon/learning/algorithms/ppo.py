@@ -72,7 +72,7 @@ class PpoState(eqx.Module):
 class Samples(eqx.Module):
     """One row for each boat at each step."""
 
-    view: Float[Array, "row 2*feature"]  # the critic's: the boat's own features, then the fleet's mean
+    view: Float[Array, "row view"]  # the critic's: the boat's own features, then the fleet's mean
     action: Float[Array, "row 2"]
     log_probability: Float[Array, " row"]
     advantage: Float[Array, " row"]

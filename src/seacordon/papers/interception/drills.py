@@ -15,10 +15,10 @@ from seacordon.learning.factory import EnvSettings, boat_env
 from seacordon.papers.interception.course_keeping_env import CourseKeepingEnv
 from seacordon.papers.interception.features import interception_radius
 from seacordon.scenario.fields import Real, Settings, Speed
+from seacordon.scenario.goal_schema import GoalSettings
 from seacordon.scenario.schema import (
     AssignmentSettings,
     BoatSettings,
-    GoalSettings,
     ObstacleSettings,
     OneTargetSettings,
     Scenario,

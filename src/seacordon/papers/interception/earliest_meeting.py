@@ -6,7 +6,7 @@ import numpy as np
 
 from seacordon.episodes.arrays import Log
 from seacordon.errors import InputError
-from seacordon.scenario.schema import GoalSettings
+from seacordon.scenario.goal_schema import GoalSettings
 
 
 def earliest_meeting(log: Log, top_speed: float) -> tuple[np.ndarray, np.ndarray]:

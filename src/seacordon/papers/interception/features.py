@@ -18,16 +18,17 @@ from seacordon.world.formation import Goal
 from seacordon.world.geometry import Number, Vec, vec_sum
 
 WAITING = 0.7  # the range at which a boat waits for its team, in interception radii
-LOOKOUT = 0.5  # the clearance at which a hazard begins to show, in interception radii
+WATCHED = 0.5  # the clearance at which a hazard begins to show, in interception radii
 FORESIGHT_S = 4.0
 MAP_SIDE = 5
 MAP_BLUR = 0.9  # in cells
 MAP_GAIN = 2.5  # brings a map to the size of the other inputs
 LATE_S = 0.3
 LEGEND = (
-    f"{parts.BOAT_NOTATION} L is the interception radius. The waypoint is where the target will be when the boat can "
+    f"{parts.BOAT_NOTATION} L is the interception radius, 2.5 R for a ring. "
+    "The waypoint is where the target will be when the boat can "
     f"first be {WAITING:g} L from it. A boat with no target is shown one at rest that far ahead. "
-    f"A hazard's closeness is 1 - clearance / ({LOOKOUT:g} L), within 0 and 1.2."
+    f"A hazard's closeness is 1 - clearance / ({WATCHED:g} L), within 0 and 1.2."
 )
 MAPS_LEGEND = (
     f"{LEGEND} A map has {MAP_SIDE} rows, from back to front, of {MAP_SIDE} cells, from right to left. A mark d units "
@@ -69,10 +70,10 @@ def _own(picture: Picture) -> Iterator[Column]:
 
 def _hazards(picture: Picture, frame: Frame) -> Iterator[Column]:
     """The nearest hazard, all of them pooled, and the one that will come nearest in the next few seconds."""
-    hazards, lookout = picture.hazards, LOOKOUT * interception_radius(picture.setup.goal)
+    hazards, watched_m = picture.hazards, WATCHED * interception_radius(picture.setup.goal)
     per_speed = 2 / picture.setup.hull.cruise_speed
     clearance, away = picture.clearances()
-    closeness = parts.closeness(picture, clearance, lookout, 1.2)
+    closeness = parts.closeness(picture, clearance, watched_m, 1.2)
     nearest = once(parts.of_nearest(picture, clearance, closeness))
     escape, crowd = vec_sum(away * nearest), vec_sum(away * closeness**3)
     velocity = vec_sum(hazards.velocity * nearest)
@@ -83,7 +84,7 @@ def _hazards(picture: Picture, frame: Frame) -> Iterator[Column]:
 
     _, miss = picture.closest_approach(FORESIGHT_S)
     coming = once(miss.length() - hazards.radius - picture.setup.radius)
-    worst = once(parts.of_nearest(picture, coming, parts.closeness(picture, coming, lookout, 1.2) ** 2))
+    worst = once(parts.of_nearest(picture, coming, parts.closeness(picture, coming, watched_m, 1.2) ** 2))
     meaning = f"Away from the hazard that will come nearest within {FORESIGHT_S:g} s, of length 2 closeness² then"
     yield frame.column("danger_away", vec_sum(away * worst), 2, meaning)
     yield frame.column("danger_miss", vec_sum(miss.unit() * worst), 2, "Away from it at its closest, of that length")
@@ -138,7 +139,7 @@ def maps(picture: Picture) -> Iterator[Column]:
     """Eq 27-29 and 38 as four local maps, then the boat's own speeds."""
     own, mates, hazards, setup = picture.own, picture.mates, picture.hazards, picture.setup
     (offset, velocity, ahead), (clearance, away) = _goal_of(picture), picture.clearances()
-    reach, lookout = setup.goal.radius, LOOKOUT * interception_radius(setup.goal)
+    reach, watched_m = setup.goal.radius, WATCHED * interception_radius(setup.goal)
 
     next_places = mates.position + (mates.velocity - velocity) * setup.step_s - own.position - offset
     fresh = mates.known * jnp.where(mates.age > LATE_S, 0.75, 1.0)
@@ -148,12 +149,12 @@ def maps(picture: Picture) -> Iterator[Column]:
         f"Mates round the target a step from now [R], of strength 1, or 0.75 if over {LATE_S:g} s old; sight frame",
     )
 
-    near = jnp.clip(1 - clearance / lookout, 0.0, 1.0) * hazards.known
+    near = jnp.clip(1 - clearance / watched_m, 0.0, 1.0) * hazards.known
     edges = -away * (jnp.maximum(clearance, 0.0) + 2 * setup.radius)
     yield Column(
         "hazards_map",
-        _drawn(edges.in_frame(own.heading) / (lookout / 3), near**2 * jnp.where(is_fixed(picture), 2.0, 1.5)),
-        f"Hazards round the boat, at their clearance plus its diameter [L/{3 / LOOKOUT:g}], "
+        _drawn(edges.in_frame(own.heading) / (watched_m / 3), near**2 * jnp.where(is_fixed(picture), 2.0, 1.5)),
+        f"Hazards round the boat, at their clearance plus its diameter [L/{3 / WATCHED:g}], "
         "of strength closeness² (at most 1) times 2 if fixed, or else 1.5; body frame",
     )
 

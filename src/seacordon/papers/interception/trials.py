@@ -129,7 +129,7 @@ def cases(rivals: tuple[str, ...]) -> Iterator[TrialKey]:
 def measure(folder: Path, *, retrain: bool, progress: bool) -> InterceptionResults:
     """Every case meets the same starts, weather and noise, run by run, and is kept in `folder` once played."""
     weights = _trained(folder, progress) if retrain else WEIGHTS
-    rivals = (*CYCLES, LEARNED) if (SHIPPED / f"{LEARNED}.safetensors").exists() else CYCLES
+    rivals = (*CYCLES, LEARNED)
     staged = {case: assembled(case, weights) for case in cases(rivals)}
     programs: dict[Any, list[TrialKey]] = {}
     for case, (_, *parts) in staged.items():
