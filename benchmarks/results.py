@@ -1,4 +1,4 @@
-"""The table of results in docs/performance.md: `python benchmarks/results.py [WORD]`, for the rows that hold WORD."""
+"""The table in docs/results/benchmarks.md: `python benchmarks/results.py [WORD]`, for the rows that hold WORD."""
 
 import sys
 

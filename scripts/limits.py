@@ -1,4 +1,4 @@
-"""Measure where each controller fails, and write docs/limits.md with its figure.
+"""Measure where each controller fails, and write docs/results/failures.md with its figure.
 
 python scripts/limits.py
 """
@@ -112,7 +112,7 @@ def main():
         f"Contact-free success over {episodes} episodes of seed {SEED} at each point ({', '.join(fleets)} for the "
         "fleet sizes), with 95% intervals. Each panel shows the better limit cycle, chosen on another seed. "
         "`python scripts/limits.py` writes this page.",
-        "![Success against speed, link loss, noise and fleet size](images/limits.svg)",
+        "![Success against speed, link loss, noise and fleet size](../images/limits.svg)",
     ]
     for axes, sweep in zip(panels, SWEEPS, strict=True):
         cycle, curves = measure(sweep, episodes)
@@ -121,7 +121,7 @@ def main():
         print(parts[-1], flush=True)
     panels[-1].legend(loc="center", frameon=False, title="Success")
     figure.savefig(DOCS / "images/limits.svg", metadata={"Date": None, "Creator": None})
-    (DOCS / "limits.md").write_text("\n\n".join(parts) + "\n", encoding="utf-8")
+    (DOCS / "results/failures.md").write_text("\n\n".join(parts) + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":
