@@ -40,6 +40,7 @@ def follow(page, folder):
                 printed = done.stdout
 
 
+@pytest.mark.slow
 def test_the_tutorial_runs_as_written_and_gives_what_it_promises(tmp_path):
     follow(ROOT / "docs/tutorial.md", tmp_path)
 
@@ -113,6 +114,7 @@ def cook(text, folder):
     return RUNNER["main"]([str(folder / "recipe.toml"), "--out", str(folder / "out")])
 
 
+@pytest.mark.slow
 def test_a_round_starts_from_the_one_before_and_repeating_the_command_goes_on(tmp_path):
     first, second = tmp_path / "out/first", tmp_path / "out/second"
     assert cook(TINY, tmp_path) == 0
