@@ -14,7 +14,7 @@ import pytest
 import seacordon
 from seacordon import registry
 from seacordon.assembly.targets import BEHAVIOURS
-from seacordon.scenario.schema import TargetSettings
+from seacordon.scenario.target_schema import TargetSettings
 
 LAYERS = [
     "storage",

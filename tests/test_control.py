@@ -47,7 +47,8 @@ def _everything(task, sim):
     after, events = sim_step(task, sim, inputs)
     terms = DenseReward().terms(Transition(task.physics, sim, after, events, inputs, filtered))
     features = [FEATURES[name](picture)[:, 0] for name in ("planning-1", "body-1")]
-    return jnp.concatenate([*features, inputs.thrust / 100, inputs.moment / 25, *terms.values()], axis=1)
+    rewards = [terms[name] for name in DenseReward.default_weights]
+    return jnp.concatenate([*features, inputs.thrust / 100, inputs.moment / 25, *rewards], axis=1)
 
 
 @pytest.mark.parametrize("angle", [0.7, np.pi, -2.5])
@@ -66,7 +67,8 @@ def test_turning_the_wind_and_the_current_with_the_scene_changes_nothing():
 
     assert np.allclose(in_weather(0.0), in_weather(2.2), atol=2e-3)
     assert not np.allclose(in_weather(0.0), in_weather(0.0, strength=0.0), atol=0.1)
-    assert in_weather(2.2)[:, -5].tolist() == [1, 1, 1, 0, 0, 0]  # the reward for a ring
+    names = list(DenseReward.default_weights)
+    assert in_weather(2.2)[:, names.index("ring") - len(names)].tolist() == [1, 1, 1, 0, 0, 0]
 
 
 def test_permuting_the_boats_permutes_observations_and_rewards():

@@ -11,7 +11,7 @@ from seacordon.learning.rewards import Transition
 from seacordon.papers.encirclement.rewards import SCALE, PrintedStageReward, StageReward, TraditionalReward
 from seacordon.world.geometry import Vec
 from seacordon.world.hull import Inputs
-from seacordon.world.step import step
+from seacordon.world.step import TargetCommand, step
 
 ELSEWHERE = (900.0, 0.0)
 EVEN = (0, 120, 240)
@@ -22,7 +22,7 @@ REWARDS = {"stage": StageReward(), "printed": PrintedStageReward(), "traditional
 def all_terms(task, before, sim, previous):
     """The boats lie still as in `sim`, and the reward takes them to have come from `before`."""
     rest = Inputs(column([0] * 6), column([0] * 6))
-    world, events = step(task.physics, sim.world, rest, sim.teams, Vec.zeros((2, 1)))
+    world, events = step(task.physics, sim.world, rest, sim.teams, TargetCommand(Vec.zeros((2, 1))))
     transition = Transition(task.physics, before, replace(sim, world=world), events, previous, rest.thrust > 0)
     return {name: reward.terms(transition) for name, reward in REWARDS.items()}
 

@@ -12,7 +12,7 @@ from seacordon.episodes.tally import Tally
 from seacordon.episodes.verdict import OUTCOMES, results, verdict
 from seacordon.scenario.load import load
 from seacordon.world.bodies import NEVER
-from seacordon.world.outcome import BREACH, CONTACT, RINGED, RUNNING, TIMEOUT, Outcome
+from seacordon.world.outcome import BREACH, RINGED, RUNNING, STOPPED_AT_CONTACT, TIMEOUT, Outcome
 
 GUARD = load("guard-6v2").settings
 
@@ -62,7 +62,7 @@ def test_a_contact_spoils_success_and_the_targets_speed_is_the_measured_one(tall
     [
         ("", RUNNING, False),
         ("contact", RUNNING, False),
-        ("contact stop_at_contact late", CONTACT, False),
+        ("contact stop_at_contact late", STOPPED_AT_CONTACT, False),
         ("late", TIMEOUT, False),
         ("ringed late", RINGED, True),
         ("ringed contact", RINGED, False),

@@ -8,7 +8,7 @@ from seacordon.assembly.assignment import assignment_of, largest_team
 from seacordon.assembly.layout import layout_of
 from seacordon.assembly.place import at_place
 from seacordon.assembly.sensing import senses_of
-from seacordon.assembly.targets import behaviour_of
+from seacordon.assembly.targets import behaviour_of, target_pipeline_of
 from seacordon.assembly.task import Task, as_arrays
 from seacordon.scenario.hulls import fleet_at
 from seacordon.scenario.schema import Scenario
@@ -22,12 +22,15 @@ def build(s: Scenario) -> Task:
     layout, senses = as_arrays((layout_of(s), senses_of(s, largest_team(s))))
     physics = as_arrays(at_place(_physics(s), layout, s))
     behaviour, assignment = behaviour_of(s, physics, layout), assignment_of(s, physics, layout, senses)
-    return as_arrays(Task(physics, layout, behaviour, senses, assignment, largest_team(s)))
+    pipeline = target_pipeline_of(s, physics, layout)
+    return as_arrays(Task(physics, layout, behaviour, pipeline, senses, assignment, largest_team(s)))
 
 
 def _physics(s: Scenario) -> Physics:
     hull, substeps = fleet_at(s.boats.hull, s.boats.count, s.step_s)
-    ring = s.goal.kind == "ring"
+    ring, target_hull, target_substeps = s.goal.kind == "ring", None, None
+    if s.targets.hull is not None and s.targets.behaviour != "track":
+        target_hull, target_substeps = fleet_at(s.targets.hull, s.targets.count, s.step_s)
     return Physics(
         step_s=s.step_s,
         max_steps=np.int32(s.steps()),
@@ -38,7 +41,7 @@ def _physics(s: Scenario) -> Physics:
             min_range=s.ring().band()[0],
             max_range=s.ring().max_range_m,
             radius=s.ring().radius(),
-            gap_tolerance=math.radians(s.goal.gap_tolerance_deg),
+            gap_tolerance=math.pi if s.goal.gap_rule == "enclose" else math.radians(s.goal.gap_tolerance_deg),
             hold_s=s.goal.hold_s,
             min_boats=s.goal.min_boats if ring else 1,
             gaps=s.goal.gap_rule if ring else "any",
@@ -49,6 +52,8 @@ def _physics(s: Scenario) -> Physics:
         else Disturbance.sampled(s.step_s, s.disturbance.alpha_per_s, s.disturbance.strength),
         weather=None if s.weather is None else CellWeather(s.weather.cell_m, s.weather.wind_m_s, s.weather.current_m_s),
         substeps=np.int32(substeps),
+        target_hull=target_hull,
+        target_substeps=target_substeps and np.int32(target_substeps),
         compensated=_rounding_tells(s, float(np.min(hull.cruise_speed))),
     )
 

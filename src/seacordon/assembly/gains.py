@@ -4,11 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from seacordon.control.autopilot import Autopilot
 from seacordon.control.classical import Slots
 from seacordon.control.guidance import AbstractGuidance
+from seacordon.control.pipeline import Pipeline
 from seacordon.control.safety import SafetyFilter
-from seacordon.scenario.hulls import fleet_at
+from seacordon.scenario.fields import listed
+from seacordon.scenario.hulls import Hulls, fleet_at
 from seacordon.scenario.schema import Scenario
+from seacordon.world.batch import FAR
 
 SLIDING_S = 2.0  # a hull slides if its sideways speed takes longer than this to die away
 
@@ -20,17 +24,25 @@ class Tunings:
 
     def __call__(self, scenario: Scenario) -> AbstractGuidance:
         """A mixed fleet gets the gentler gains if any of its hulls slides."""
-        return self.sliding if _slides(scenario) else self.damped
+        return self.sliding if _slides(scenario.boats.hull, scenario.step_s) else self.damped
 
 
 def safety_filter(scenario: Scenario) -> SafetyFilter:
     """The margin is for what cannot be foreseen. Without that it narrows, to let a boat through a finished ring."""
     surprises = scenario.disturbance or scenario.sensors or scenario.links or scenario.has_weather()
-    return SafetyFilter() if surprises or _slides(scenario) else SafetyFilter(margin=1.0)
+    return SafetyFilter() if surprises or _slides(scenario.boats.hull, scenario.step_s) else SafetyFilter(margin=1.0)
 
 
-def _slides(scenario: Scenario) -> bool:
-    hull, _ = fleet_at(scenario.boats.hull, scenario.boats.count, scenario.step_s)
+def target_helm(scenario: Scenario) -> Pipeline:
+    """A target passes as close as it safely can, is not scared off by a boat that comes on fast, and turns at speed."""
+    assert scenario.targets.hull is not None
+    if _slides(scenario.targets.hull, scenario.step_s):
+        return Pipeline(SafetyFilter(outrun=FAR))
+    return Pipeline(SafetyFilter(margin=1.0, outrun=FAR), autopilot=Autopilot(aim=0.0))
+
+
+def _slides(hulls: Hulls, step_s: float) -> bool:
+    hull, _ = fleet_at(hulls, len(listed(hulls)), step_s)
     return bool(np.any(hull.mass_v > SLIDING_S * hull.damping_v))
 
 

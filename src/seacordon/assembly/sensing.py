@@ -7,7 +7,8 @@ import numpy as np
 from seacordon.control.pipeline import AbstractSupervisor
 from seacordon.control.supervisors import Search, SlowDown
 from seacordon.scenario import sensing_schema
-from seacordon.scenario.schema import BOLTING, Scenario
+from seacordon.scenario.schema import Scenario
+from seacordon.scenario.target_schema import STEADY
 from seacordon.sensing.links import Links
 from seacordon.sensing.noisy import NoisySenses
 from seacordon.sensing.senses import AbstractSenses, ExactSenses
@@ -25,7 +26,8 @@ def senses_of(s: Scenario, largest_team: int) -> AbstractSenses:
     if s.sensors is None and s.links is None:
         return ExactSenses(predicts)
     sensors, links = s.sensors or sensing_schema.SensorSettings(), s.links or sensing_schema.LinkSettings()
-    agility = sensors.agility or (1.0 if s.targets.behaviour in ("straight", *BOLTING) else EVADER_AGILITY)
+    steady = s.targets.behaviour in STEADY and s.targets.hull is None
+    agility = sensors.agility or (1.0 if steady else EVADER_AGILITY)
     return NoisySenses(
         sensors=Sensors(
             position_noise=sensors.position_noise_m,

@@ -1,24 +1,25 @@
-"""From settings to the targets' behaviour.
-
-To add one, write its class in `targets/`, add its name and its settings to `TargetSettings` in `scenario/schema.py`,
-and list it in `BEHAVIOURS`.
-"""
+"""From settings to the targets' behaviour and pipeline. CONTRIBUTING.md says how to add a behaviour."""
 
 import math
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
+from seacordon.assembly import gains
 from seacordon.plugins.rules import PluginBehaviour
 from seacordon.scenario.plugin_settings import BEHAVIOUR
-from seacordon.scenario.schema import Scenario, TargetSettings
-from seacordon.targets.avoidance import AlongShore, RoundObstacles
-from seacordon.targets.behaviour import AbstractBehaviour
-from seacordon.targets.gap import AbstractEvader, EvaderLimits, Gap
+from seacordon.scenario.schema import Scenario
+from seacordon.scenario.target_schema import EVADING, TargetSettings
+from seacordon.targets.avoidance import AbstractAvoidance, AlongShore, RoundObstacles
+from seacordon.targets.behaviour import AbstractBehaviour, Mixed
+from seacordon.targets.gap import EvaderLimits, Gap
 from seacordon.targets.learned import SHIPPED_EVADER, LearnedEvader, load_evader
 from seacordon.targets.observation import Berth
+from seacordon.targets.pipeline import TargetPipeline
 from seacordon.targets.scripted import Burst, Dash, Escape, Potential, Recorded, Straight
+from seacordon.targets.tactics import TACTICS, Tactics
 from seacordon.world.spawn import Layout
 from seacordon.world.state import Physics
 
@@ -44,7 +45,20 @@ def _learned(s: TargetSettings) -> LearnedEvader:
     return LearnedEvader(_limits(s), tuple(load_evader(Path(path)) for path in s.policy or [str(SHIPPED_EVADER)]))
 
 
+def _tactics(s: TargetSettings) -> Tactics:
+    odds = np.array([s.in_play().count(name) for name in TACTICS], np.float32)
+    least, most = map(math.radians, s.swing_deg)
+    return Tactics(_limits(s), odds, s.trigger_m, (least, most), s.period_s, s.lull)
+
+
+def _mixed(s: TargetSettings) -> Mixed:
+    odds = Counter(_tactics if name in TACTICS else BEHAVIOURS[name] for name in sorted(s.pool))
+    return Mixed(tuple(member(s) for member in odds), np.array(list(odds.values()), np.float32))
+
+
 BEHAVIOURS: dict[str, Callable[[TargetSettings], AbstractBehaviour]] = {
+    **dict.fromkeys(TACTICS, _tactics),
+    "mixed": _mixed,
     "potential": _potential,
     "straight": lambda s: Straight(),
     "escape-along": lambda s: Escape(s.trigger_m, _burst(s), s.escape_s, along=np.True_),
@@ -58,13 +72,21 @@ BEHAVIOURS: dict[str, Callable[[TargetSettings], AbstractBehaviour]] = {
 
 
 def behaviour_of(s: Scenario, physics: Physics, layout: Layout) -> AbstractBehaviour:
-    """The chosen behaviour, kept off obstacles and land."""
+    if (plugin := s.plugin(BEHAVIOUR)) and s.targets.behaviour != "track":
+        return PluginBehaviour(plugin).tried(physics, layout)
+    return BEHAVIOURS[s.targets.behaviour](s.targets)
+
+
+def target_pipeline_of(s: Scenario, physics: Physics, layout: Layout) -> TargetPipeline:
+    """What keeps the targets off obstacles and land, and steers their hulls."""
     if s.targets.behaviour == "track":
-        return Recorded()
-    plugin = s.plugin(BEHAVIOUR)
-    behaviour = PluginBehaviour(plugin).tried(physics, layout) if plugin else BEHAVIOURS[s.targets.behaviour](s.targets)
+        return TargetPipeline((), None)
+    name, points = "" if s.plugin(BEHAVIOUR) else s.targets.behaviour, physics.target_hull is None
     # Evaders keep clear by themselves, and no fixed obstacle is put on an intruder's straight way in open water.
-    clear_way = isinstance(behaviour, Straight) and s.asset is not None and s.place is None and not s.obstacles.moving
-    if layout.obstacles.number and not (clear_way or isinstance(behaviour, AbstractEvader)):
-        behaviour = RoundObstacles(behaviour, layout.obstacles.number)
-    return behaviour if physics.place is None or physics.place.waters is None else AlongShore(behaviour)
+    clear_way = name == "straight" and points and s.asset is not None and s.place is None and not s.obstacles.moving
+    avoidance: list[AbstractAvoidance] = []
+    if layout.obstacles.number and not (clear_way or name in (*EVADING, "mixed")):
+        avoidance.append(RoundObstacles(layout.obstacles.number))
+    if physics.place is not None and physics.place.waters is not None:
+        avoidance.append(AlongShore())
+    return TargetPipeline(tuple(avoidance), None if points else gains.target_helm(s))

@@ -10,6 +10,7 @@ import seacordon.runtime  # noqa: F401  (must come before JAX's first use)
 from seacordon.assignment.base import AbstractAssignment
 from seacordon.sensing.senses import AbstractSenses
 from seacordon.targets.behaviour import AbstractBehaviour
+from seacordon.targets.pipeline import TargetPipeline
 from seacordon.world.spawn import Layout
 from seacordon.world.state import Physics
 
@@ -20,6 +21,7 @@ class Task(eqx.Module):
     physics: Physics
     layout: Layout
     behaviour: AbstractBehaviour
+    target_pipeline: TargetPipeline
     senses: AbstractSenses
     assignment: AbstractAssignment
     largest_team: int = eqx.field(static=True)

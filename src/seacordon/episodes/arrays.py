@@ -33,6 +33,12 @@ REQUIRED = {
 }
 OPTIONAL = {
     "breached": "b EM",
+    "in_ring": "b ETM",
+    "target_state": "f ETM6",
+    "target_input": "f ETM2",
+    "target_load": "f ETM3",
+    "target_current": "f ETM2",
+    "target_hull_size": "f M2",
     "movers": "f ET.3",
     "prediction": "f ETM5",
     "weather": "f E.6",

@@ -22,15 +22,18 @@ from seacordon.storage.atomic import replacing
 from seacordon.storage.npz import DAMAGE, LARGEST_ARCHIVE, read_npz
 from seacordon.world.bodies import NEVER
 from seacordon.world.geometry import Vec
+from seacordon.world.hull import Hull
 from seacordon.world.rng import Rng
 
 FORMAT = 1
-BYTES_PER_BOAT_ROW = 70
+BYTES_PER_HULL_ROW = 70
 WEATHER_SAMPLES = 24  # along each side
 
 
 def check_size(scenario: Loaded, episodes: int) -> None:
-    size = episodes * (scenario.settings.steps() + 1) * scenario.settings.boats.count * BYTES_PER_BOAT_ROW
+    s = scenario.settings
+    hulls = s.boats.count + (0 if s.targets.hull is None else s.targets.count)
+    size = episodes * (s.steps() + 1) * hulls * BYTES_PER_HULL_ROW
     if size > LARGEST_ARCHIVE:
         limit = LARGEST_ARCHIVE // 2**30
         raise InputError(f"a log of {episodes} episodes may take {size / 2**30:.0f} GiB; the limit is {limit} GiB")
@@ -58,11 +61,13 @@ def make_log(scenario: Loaded, task: Task, controller: str, seed: int, batches: 
         return np.concatenate(parts)
 
     log = {name: column(name) for name in batches[0].rows or {}}
-    discs, fixed, hull = log.pop("discs"), settings.obstacles.count, task.physics.hull
+    discs, fixed = log.pop("discs"), settings.obstacles.count
     outcomes, sentences = zip(*(verdict(settings, tally, index) for index in range(len(episodes))), strict=True)
     ringed_at = np.asarray(tally.ringed_at, float).T
     if settings.place is not None:
         log |= site_of(settings).outlines
+    if task.physics.target_hull is not None:
+        log["target_hull_size"] = _sizes(task.physics.target_hull, settings.targets.count)
     if discs.shape[2] > fixed:
         log["movers"] = discs[:, :, fixed:]
     if settings.has_weather() and len(episodes) == 1:
@@ -85,10 +90,12 @@ def make_log(scenario: Loaded, task: Task, controller: str, seed: int, batches: 
         "outcome": np.array(outcomes),
         "verdict": np.array(sentences),
         "command": np.array([replay_command(scenario, controller, seed, number) for number in episodes]),
-        "hull_size": np.stack(
-            [np.broadcast_to(np.ravel(size), settings.boats.count) for size in (hull.length, hull.beam)], -1
-        ),
+        "hull_size": _sizes(task.physics.hull, settings.boats.count),
     }
+
+
+def _sizes(hull: Hull, vessels: int) -> np.ndarray:
+    return np.stack([np.broadcast_to(np.ravel(size), vessels) for size in (hull.length, hull.beam)], -1)
 
 
 def _weather(task: Task, rng: Rng, log: Log) -> np.ndarray:

@@ -19,6 +19,10 @@ def measures(scenario: Scenario, tally: Tally, has_filter: bool) -> Measures:
     t: Any = tally
     guarded, boat_steps = scenario.asset is not None, np.maximum(t.boat_steps, 1)
     obstructed = scenario.obstacles.count + scenario.obstacles.moving or scenario.place is not None
+    held = {
+        "enclosed": t.in_ring_s.sum(axis=0) / np.maximum(t.target_seconds, 1e-9),
+        "breakouts": t.breakouts.sum(axis=0),
+    }
     return {
         "success": t.outcome.success(),
         "ringed": t.outcome.ringed(),
@@ -26,6 +30,7 @@ def measures(scenario: Scenario, tally: Tally, has_filter: bool) -> Measures:
         "breach": t.outcome.breach() if guarded else None,
         **({} if t.aground is None else {"aground": t.aground}),
         "time_s": np.where(t.outcome.success(), np.round(t.steps.astype(float) * scenario.step_s, 6), np.nan),
+        **(held if scenario.goal.hold_s > 0 else {}),
         "standoff_m": t.standoff.mean(axis=0) if guarded else None,
         "distance_m": t.sailed,
         "crbaa": t.vessel_contacts / boat_steps,

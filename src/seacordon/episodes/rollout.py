@@ -23,7 +23,9 @@ from seacordon.episodes.tally import Tally
 from seacordon.runtime import episode_devices, placed, program, unsharded
 from seacordon.sensing.senses import AbstractSenses
 from seacordon.world.batch import gather
+from seacordon.world.hull import Motion
 from seacordon.world.rng import Rng, Use
+from seacordon.world.step import Forcing
 
 BLOCK_STEPS = 25
 BOATS_PER_BATCH = 512
@@ -70,12 +72,9 @@ def _step(task: Task, controller: Controller, state: _RolloutState) -> tuple[_Ro
     picture = sim_observe(task, state.sim)
     memory, inputs, filtered = controller.act(state.memory, picture)
     sim, events = sim_step(task, state.sim, inputs)
-    boats, around, obstacles = world.boats, world.surroundings(physics), world.obstacles
+    around, obstacles = world.surroundings(physics), world.obstacles
     row = {
-        "boat_state": (boats.position.x, boats.position.y, boats.heading.angle(), boats.u, boats.v, boats.r),
-        "boat_input": (events.inputs.thrust, events.inputs.moment),
-        "boat_load": (around.load.surge, around.load.sway, around.load.yaw),
-        "boat_current": (around.current.x, around.current.y),
+        **_fleet_columns("boat", world.boats, Forcing(events.inputs, around)),
         "boat_wind": (around.wind.x, around.wind.y),
         "target_position": (world.targets.position.x, world.targets.position.y),
         "discs": (obstacles.position.x, obstacles.position.y, obstacles.radius),
@@ -84,13 +83,26 @@ def _step(task: Task, controller: Controller, state: _RolloutState) -> tuple[_Ro
         "filtered": filtered,
         "boat_active": world.working(physics),
         "target_present": world.arrived(physics),
+        "in_ring": world.targets.ring_steps > 0,
         "boat_stage": controller.guidance.is_ringing(memory[0], picture).astype(jnp.int8),
         "senses": task.senses.kept_for_log(state.sim.senses),
     }
+    if world.targets.motion is not None and events.target_forcing is not None:
+        row |= _fleet_columns("target", world.targets.motion, events.target_forcing)
     held = state.sim.teams.target
     shown = jnp.where(gather(events.newly_ringed, held) & (held >= 0), held, sim.teams.target)
     tally = state.tally.after(physics, state.sim, sim, events, filtered)
     return _RolloutState(sim, memory, tally, shown, events.clearances.contact()), row
+
+
+def _fleet_columns(side: str, fleet: Motion, forcing: Forcing) -> Rows:
+    load, current = forcing.around.load, forcing.around.current
+    return {
+        f"{side}_state": (fleet.position.x, fleet.position.y, fleet.heading.angle(), fleet.u, fleet.v, fleet.r),
+        f"{side}_input": (forcing.inputs.thrust, forcing.inputs.moment),
+        f"{side}_load": (load.surge, load.sway, load.yaw),
+        f"{side}_current": (current.x, current.y),
+    }
 
 
 def _block(assembled: Assembled, state: _RolloutState) -> tuple[_RolloutState, Rows]:

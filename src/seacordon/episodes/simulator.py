@@ -10,6 +10,7 @@ from jaxtyping import Int
 
 from seacordon.assembly.task import Task
 from seacordon.assignment.base import needs_reassignment
+from seacordon.control.autopilot import LoadObserver
 from seacordon.control.controller import Controller, Memory
 from seacordon.sensing.charted_hazards import with_charted_hazards
 from seacordon.sensing.picture import Picture
@@ -27,6 +28,7 @@ class SimState(eqx.Module):
     teams: Teams
     senses: Any
     behaviour: Any
+    target_observer: LoadObserver | None
     orders: Int[Array, "boat world"]  # the latest assignment, which a boat out of touch has yet to hear
 
 
@@ -36,7 +38,8 @@ def sim_reset(task: Task, rng: Rng) -> SimState:
     senses = task.senses.start(physics, world)
     nobody = jnp.full(world.boats.u.shape, -1)
     target = task.assignment.assign(task.senses.overview(senses, physics, world), nobody, world.steps == 0)
-    return SimState(world, Teams.of(target, task.largest_team), senses, task.behaviour.start(physics, world), target)
+    behaviour, observer = task.behaviour.start(physics, world), task.target_pipeline.start(world)
+    return SimState(world, Teams.of(target, task.largest_team), senses, behaviour, observer, target)
 
 
 def controller_rng(sim: SimState) -> Rng:
@@ -64,12 +67,13 @@ def picture_shapes(task: Task) -> Picture:
 
 def sim_step(task: Task, sim: SimState, inputs: Inputs) -> tuple[SimState, Events]:
     physics = task.physics
-    behaviour, target_velocity = task.behaviour.steer(sim.behaviour, physics, sim.world)
-    world, events = step(physics, sim.world, inputs, sim.teams, target_velocity)
+    behaviour, wanted = task.behaviour.steer(sim.behaviour, physics, sim.world)
+    observer, command = task.target_pipeline(sim.target_observer, physics, sim.world, wanted)
+    world, events = step(physics, sim.world, inputs, sim.teams, command)
     senses = task.senses.update(sim.senses, physics, world, sim.teams)
     overview = task.senses.overview(senses, physics, world)
     changed = needs_reassignment(task.senses.overview(sim.senses, physics, sim.world), overview)
     target = orders = task.assignment.assign(overview, sim.orders, changed)
     if overview.in_touch is not None:
         target = jnp.where(overview.in_touch | ~overview.working, orders, sim.teams.target)
-    return SimState(world, Teams.of(target, task.largest_team), senses, behaviour, orders), events
+    return SimState(world, Teams.of(target, task.largest_team), senses, behaviour, observer, orders), events

@@ -30,6 +30,8 @@ class Tally(eqx.Module):
     steps: PerWorld
     breached: Bool[Array, "target world"]
     ringed_at: PerTarget
+    in_ring_s: PerTarget  # of its time at large
+    breakouts: PerTarget  # from a ring that had yet to be held for long enough
     standoff: PerTarget
     team_size: PerTarget
     range_error: PerTarget  # the team's mean, m
@@ -54,6 +56,7 @@ class Tally(eqx.Module):
         zero, each = jnp.zeros_like(world.steps, float), jnp.zeros_like(world.targets.speed)
         fields: dict[str, Any] = dict.fromkeys(Tally.__dataclass_fields__, zero)
         fields |= dict.fromkeys(("standoff", "team_size", "range_error", "gap_error", "cramped_s"), each)
+        fields |= {"in_ring_s": each, "breakouts": each}
         fields |= {"outcome": world.outcome, "ringed_at": world.targets.ringed_at, "breached": each > 0}
         fields |= {"contact_at": zero + NEVER, "least_clearance": zero + FAR, "aground": zero > 0}
         if physics.place is None:
@@ -78,12 +81,14 @@ class Tally(eqx.Module):
             cramped = moving & physics.place.cramped(targets.position, physics.goal.radius + physics.boat_radius)
             cramped_s = cramped * physics.step_s + cast(Array, self.cramped_s)
 
-        size = per_team(jnp.ones_like(working))
+        size, was_in_ring = per_team(jnp.ones_like(working)), before.world.targets.ring_steps > 0
         now = Tally(
             outcome=world.outcome,
             steps=self.steps + 1,
             breached=events.breached,
             ringed_at=targets.ringed_at,
+            in_ring_s=self.in_ring_s + (moving & was_in_ring) * physics.step_s,
+            breakouts=self.breakouts + (moving & was_in_ring & ~events.in_ring),
             standoff=standoff(physics, targets.position),
             team_size=size,
             range_error=per_team(jnp.abs(events.formation.range - physics.goal.radius)) / jnp.maximum(size, 1),

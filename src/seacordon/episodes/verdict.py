@@ -76,5 +76,7 @@ def _shortfall(scenario: Scenario, tally: Tally, team: tuple[int, int]) -> str:
     size = int(tally.team_size[team])
     if size < scenario.team():
         return f"it had {size} of the {scenario.team()} boats needed"
+    if breakouts := int(tally.breakouts[team]):
+        return f"its ring broke {breakouts} time{'s' * (breakouts > 1)}, and never stood for {scenario.goal.hold_s:g} s"
     gaps = f" and {math.degrees(tally.gap_error[team]):.0f}° off even gaps" if scenario.goal.kind == "ring" else ""
     return f"its {size} boats were on average {tally.range_error[team]:.1f} m off the ring{gaps}"

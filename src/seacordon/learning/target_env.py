@@ -107,7 +107,7 @@ def _opposed(scenario: Scenario, against: str) -> tuple[Task, Controller, Evader
     evading = scenario.model_copy(update={"targets": scenario.targets.model_copy(update={"behaviour": "gap"})})
     task, controller = assemble(evading, against)
     if not isinstance(task.behaviour, Gap):
-        raise InputError("an evader is trained in open water, with no [place] and no targets.behaviour of your own")
+        raise InputError("an evader cannot be trained with a targets.behaviour of your own, which it would replace")
     if not can_be_compiled(task, controller):
         raise InputError(f"train.against = {against} runs in Python; an evader can be trained only against JAX")
     return task, controller, task.behaviour.limits

@@ -19,6 +19,7 @@ from seacordon.places import resampling
 from seacordon.places.distance_field import Needs, waters_of
 from seacordon.scenario.place_schema import MOST_REACH_M, ROOM_M, PlaceSettings
 from seacordon.scenario.schema import Scenario
+from seacordon.scenario.target_schema import ESCAPING
 from seacordon.world.place import FlowField, Recording, Waters
 from seacordon.world.raster import Grid
 
@@ -87,7 +88,7 @@ def _reach(s: Scenario, vessels: Recording | None) -> float:
     if vessels is not None:
         needed = max(needed, float(np.abs([vessels.position.x, vessels.position.y]).max()))
         needed += s.boats.range_m[1] * (s.boats.start == "near")
-    elif s.targets.behaviour.startswith("escape"):
+    elif s.targets.behaviour in ESCAPING:
         run = s.targets.top_speed() * s.targets.escape_s
     elif s.asset is None:
         run = s.targets.top_speed() * s.time_limit()

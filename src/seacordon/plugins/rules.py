@@ -14,9 +14,10 @@ from seacordon.plugins.plugin import AbstractPluginStage, Plugin, UnfitError
 from seacordon.plugins.views import FleetView, TargetView, spread
 from seacordon.sensing.picture import Overview
 from seacordon.sensing.senses import AbstractSenses
-from seacordon.targets.behaviour import AbstractBehaviour
-from seacordon.world.batch import reduce_any, row_index, tree_where
+from seacordon.targets.behaviour import AbstractBehaviour, on_course
+from seacordon.world.batch import FAR, reduce_any, row_index, tree_where
 from seacordon.world.geometry import Vec
+from seacordon.world.raster import Outline
 from seacordon.world.rng import example_rng
 from seacordon.world.spawn import Layout
 from seacordon.world.state import Physics, World
@@ -79,9 +80,18 @@ def _keys(world: World) -> Array:
 def _target_view(physics: Physics, world: World) -> TargetView:
     targets, boats = world.targets, world.boats
     velocity, batch = boats.over_ground(world.surroundings(physics).current), targets.speed.shape
+    waters = physics.place and physics.place.waters
+
+    def way_to(outline: Outline | None) -> list[Array]:
+        distance, outward = (FAR, Vec.zeros(())) if outline is None else outline.gauge(targets.position)
+        return spread(batch, distance, -outward)
+
     return TargetView(
         *spread(batch, world.time(physics), targets.position, targets.velocity, targets.speed),
         *spread(batch, boats.position[:, None], velocity[:, None], world.working(physics)[:, None]),
+        *spread(batch, on_course(physics, world)),
+        *way_to(waters.land if waters else None),
+        *way_to(waters.zone if waters else None),
     )
 
 

@@ -77,6 +77,11 @@ class TargetView(NamedTuple):
     boat_position: Numbers  # a row for each boat
     boat_velocity: Numbers
     boat_working: Numbers
+    course: Numbers  # a unit vector: the shortest way by water to the asset or, with none, its last direction
+    shore_distance: Numbers  # 1e9 where there is no chart
+    toward_shore: Numbers  # a unit vector, or zero likewise
+    zone_distance: Numbers  # to the guarded zone; 1e9 where there is none
+    toward_zone: Numbers
 
 
 class FleetView(NamedTuple):

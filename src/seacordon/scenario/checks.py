@@ -7,10 +7,13 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
 from seacordon.errors import InputError
 from seacordon.scenario.fields import listed, validated
-from seacordon.scenario.hulls import step_problems
+from seacordon.scenario.hulls import fleet_at, step_problems
 from seacordon.scenario.schema import FORMAT, Scenario
+from seacordon.scenario.target_schema import BOLTING, TargetSettings
 from seacordon.world.neighbours import ALL_KEPT
 
 MOST_DELAY_STEPS = 60
@@ -21,7 +24,8 @@ FULLEST = 0.3  # the share of a region that discs may fill; random placing jams 
 
 def checked_scenario(data: Mapping[str, Any]) -> Scenario:
     scenario = validated(Scenario, data)
-    for check in (_format, _counts, _hulls, _goal, _time, _boat_starts, _target_starts, _obstacles, _links, _place):
+    starts = _boat_starts, _target_starts, _obstacles
+    for check in (_format, _counts, _hulls, _target_speeds, _goal, _time, *starts, _links, _place):
         for problem in check(scenario):
             raise InputError(problem)
     return scenario
@@ -47,9 +51,24 @@ def _counts(s: Scenario) -> Iterator[str]:
 
 
 def _hulls(s: Scenario) -> Iterator[str]:
-    if (kinds := len(listed(s.boats.hull))) > s.boats.count:
-        yield f"boats.hull lists {kinds} hulls, but boats.count is {s.boats.count}"
-    yield from step_problems(s.boats.hull, s.step_s)
+    for side, hulls, count in (("boats", s.boats.hull, s.boats.count), ("targets", s.targets.hull, s.targets.count)):
+        if hulls is None:
+            continue
+        if (kinds := len(listed(hulls))) > count:
+            yield f"{side}.hull lists {kinds} hulls, but {side}.count is {count}"
+        yield from step_problems(hulls, s.step_s, f"{side}.hull")
+
+
+def _target_speeds(s: Scenario) -> Iterator[str]:
+    targets = s.targets
+    if targets.hull is None or targets.behaviour == "track":
+        return
+    cruise = np.broadcast_to(np.ravel(fleet_at(targets.hull, targets.count, s.step_s)[0].cruise_speed), targets.count)
+    own_burst = targets.behaviour in BOLTING and targets.burst_m_s != TargetSettings().burst_m_s
+    for makes, (_, speed) in zip(cruise, targets.spans("speed_m_s"), strict=True):
+        for key, wanted in (("speed_m_s", speed), ("burst_m_s", targets.burst_m_s * own_burst)):
+            if wanted > makes + 1e-3:
+                yield f"targets.{key} is {wanted:g}, but targets.hull makes {makes:.3g} m/s at step_s = {s.step_s:g}"
 
 
 def _goal(s: Scenario) -> Iterator[str]:

@@ -9,6 +9,7 @@ from pydantic import Field
 from seacordon.scenario.fields import Name, Only, Positive, Settings, Size
 
 _RING = Only("when goal.kind is ring", lambda s: s.goal.kind == "ring")
+_EVEN = Only("when goal.gap_rule is each or sum", lambda s: s.goal.gap_rule != "enclose")
 
 
 class GoalSettings(Settings):
@@ -22,9 +23,9 @@ class GoalSettings(Settings):
     """Greatest range of every boat from its target."""
     radius_m: Positive | None = None
     """Range that controllers aim for. Unset: the band's middle, but at least 0.8 of `max_range_m`."""
-    gap_rule: Annotated[Literal["each", "sum"], Name, _RING] = "each"
-    """Whether the tolerance bounds each gap's error, or their sum."""
-    gap_tolerance_deg: Annotated[float, Field(gt=0, le=360), _RING] = 10.0
+    gap_rule: Annotated[Literal["each", "sum", "enclose"], Name, _RING] = "each"
+    """Whether the tolerance bounds each gap's error or their sum, or every gap need only be under 180°."""
+    gap_tolerance_deg: Annotated[float, Field(gt=0, le=360), _RING, _EVEN] = 10.0
     """How far the gaps between neighbours may be from even."""
     hold_s: Size = 0.0
     """How long the goal must hold without a break."""

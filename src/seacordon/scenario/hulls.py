@@ -88,7 +88,7 @@ Hulls = Annotated[OneHull | list[OneHull], BeforeValidator(_some)]
 
 
 def with_files_read(value: Any, folder: Path, read: Callable[[Path], dict[str, Any]]) -> Any:
-    """`boats.hull` with the figures in place of each file's name."""
+    """A setting of hulls, with the figures in place of each file's name."""
     if isinstance(value, list | tuple):
         return [with_files_read(item, folder, read) for item in value]
     if not isinstance(value, Path) and not (isinstance(value, str) and value.strip().lower().endswith(".toml")):
@@ -111,10 +111,10 @@ def _built_in(name: str) -> Any:
     return _one(HULLS[name])
 
 
-def step_problems(hulls: OneHull | list[OneHull], step_s: float) -> Iterator[str]:
+def step_problems(hulls: OneHull | list[OneHull], step_s: float, key: str = "boats.hull") -> Iterator[str]:
     """Why a hull cannot be integrated or steered at this control step."""
     for hull in listed(hulls):
-        c, name = coefficients_of(hull), f"the {hull} hull" if isinstance(hull, str) else "boats.hull"
+        c, name = coefficients_of(hull), f"the {hull} hull" if isinstance(hull, str) else key
         if substeps_for(c, step_s) > MOST_SUBSTEPS:
             yield (
                 f"{name} cannot be integrated at step_s = {step_s:g}: its quickest motion takes "
@@ -128,8 +128,8 @@ def step_problems(hulls: OneHull | list[OneHull], step_s: float) -> Iterator[str
             )
 
 
-def fleet_at(hulls: OneHull | list[OneHull], boats: int, step_s: float) -> tuple[Hull, int]:
-    """The boats' hull and its RK4 substeps. Unlike hulls are taken in turn, and each number becomes a column."""
+def fleet_at(hulls: OneHull | list[OneHull], vessels: int, step_s: float) -> tuple[Hull, int]:
+    """A fleet's hull and its RK4 substeps. Unlike hulls are taken in turn, and each number becomes a column."""
     kinds = [coefficients_of(hull) for hull in listed(hulls)]
     nonlinear, driven = any(map(_is_nonlinear, kinds)), any(map(_has_propellers, kinds))
     built = [hull_at(c, step_s, nonlinear=nonlinear, driven=driven) for c in kinds]
@@ -140,7 +140,7 @@ def fleet_at(hulls: OneHull | list[OneHull], boats: int, step_s: float) -> tuple
     substeps = max(substeps_for(c, step_s) for c in kinds)
     if len(set(listed(hulls))) == 1:
         return built[0], substeps
-    return jax.tree.map(lambda *each: np.resize(np.array(each, np.float32), (boats, 1)), *built), substeps
+    return jax.tree.map(lambda *each: np.resize(np.array(each, np.float32), (vessels, 1)), *built), substeps
 
 
 def hull_at(c: Coefficients, step_s: float, *, nonlinear: bool = False, driven: bool = False) -> Hull:

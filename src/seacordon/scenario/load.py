@@ -129,8 +129,8 @@ def read_toml(path: Path) -> dict[str, Any]:
 def located(data: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """One layer of settings, with the files that it names taken from its own folder."""
     flat = with_paths(flattened(data), folder)
-    if "boats.hull" in flat:
-        flat["boats.hull"] = with_files_read(flat["boats.hull"], folder, read_toml)
+    for key in flat.keys() & {"boats.hull", "targets.hull"}:
+        flat[key] = with_files_read(flat[key], folder, read_toml)
     return nested(flat)
 
 

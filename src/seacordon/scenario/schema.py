@@ -5,17 +5,18 @@ from __future__ import annotations
 import math
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, PrivateAttr
+from pydantic import Field, PrivateAttr
 
 from seacordon.plugins.plugin import Plugin
-from seacordon.scenario.fields import Name, Only, Point, Positive, Real, Settings, Size, Span, Speed, Switch, listed
+from seacordon.scenario.fields import Name, Only, Point, Positive, Real, Settings, Size, Span, Speed, Switch
 from seacordon.scenario.goal_schema import GoalSettings
 from seacordon.scenario.hulls import Hulls
-from seacordon.scenario.place_schema import PlaceSettings, Vessels, drawn
+from seacordon.scenario.place_schema import PlaceSettings, drawn
 from seacordon.scenario.sensing_schema import LinkSettings, SensorSettings
+from seacordon.scenario.target_schema import ESCAPING, TargetSettings
 
 FORMAT = 1
-MOST_BOATS, MOST_TARGETS, MOST_OBSTACLES = 1000, 250, 500
+MOST_BOATS, MOST_OBSTACLES = 1000, 500
 ESCAPE_ALLOWANCE_S = 900.0
 
 
@@ -23,28 +24,8 @@ def _boats_start(*starts: str) -> Only:
     return Only(f"when boats.start is {' or '.join(starts)}", lambda s: s.boats.start in starts)
 
 
-def _targets_start(*starts: str) -> Only:
-    when = f"when targets.start is {' or '.join(starts)}, to targets that follow no recorded track"
-    return Only(when, lambda s: s.targets.start in starts and s.targets.behaviour != "track")
-
-
-def _behaviour(*names: str) -> Only:
-    return Only(f"when targets.behaviour is {' or '.join(names)}", lambda s: s.targets.behaviour in names)
-
-
-def _shared(name: str) -> Only:
-    return Only(
-        f"to targets that have no {name} of their own in targets.each",
-        lambda s: sum(getattr(one, name) is not None for one in s.targets.each) < s.targets.count,
-    )
-
-
-EVADING = ("gap", "learned")
-BOLTING = ("escape-along", "escape-random", "dash", "feint")
 _ANY_OBSTACLE = Only("when there are obstacles", lambda s: s.obstacles.count + s.obstacles.moving > 0)
 _WEATHER = Only("when there is weather", lambda s: s.has_weather())
-_UNRECORDED = Only("when targets.behaviour is not track", lambda s: s.targets.behaviour != "track")
-_ONE_SECTOR = Only("when targets.sectors_deg is not set", lambda s: not s.targets.sectors_deg)
 _SHORT_SIGHT = Only("when sensors.range_m is set", lambda s: s.sensors is not None and s.sensors.range_m is not None)
 _REASSIGNING = Only(
     "to assignment by distance at every step",
@@ -78,105 +59,6 @@ class BoatSettings(Settings):
     """Boats that lose power and drift."""
     lost_at_s: Annotated[Span[Size], Only("when boats.lost is above 0", lambda s: s.boats.lost > 0)] = (0.0, 60.0)
     """When they lose it."""
-
-
-class OneTargetSettings(Settings):
-    """What differs for one target."""
-
-    range_m: Span[Positive] | None = None
-    """Replaces `targets.range_m`."""
-    bearing_deg: Span[Real] | None = None
-    """Replaces `targets.bearing_deg`."""
-    speed_m_s: Span[Speed] | None = None
-    """Replaces `targets.speed_m_s`."""
-    arrival_s: Span[Size] | None = None
-    """Replaces `targets.arrival_s`."""
-
-
-class TargetSettings(Settings):
-    count: Annotated[int, Field(ge=1, le=MOST_TARGETS)] = 2
-    """Number of targets."""
-    behaviour: Annotated[
-        Literal["potential", "straight", "escape-along", "escape-random", "dash", "feint", "track", "gap", "learned"],
-        Name,
-    ] = "potential"
-    """How targets steer: see [targets](../models/targets.md)."""
-    vessels: Annotated[Vessels, _behaviour("track")] = []
-    """Ids or names in `place.traffic`, one for each target."""
-    speed_m_s: Annotated[Span[Speed], _UNRECORDED, _shared("speed_m_s")] = (1.5, 1.5)
-    """An intruder's usual speed, or an evader's greatest."""
-    length_m: Annotated[float, Field(ge=0, le=500)] = 0.0
-    """Half of it counts towards contact, the goal's ranges, a breach and stand-off; all towards `spacing_m`."""
-    arrival_s: Annotated[Span[Size], _UNRECORDED, _shared("arrival_s")] = (0.0, 0.0)
-    """When a target appears."""
-    start: Annotated[Literal["line", "bearing", "scatter", "fixed"], Name] = "line"
-    """In a line, at a range and bearing from the origin, over `area_m`, or at `positions_m`."""
-    first_m: Annotated[Point, _targets_start("line")] = (20.0, 100.0)
-    """The first target's start."""
-    apart_m: Annotated[Point, _targets_start("line")] = (30.0, 0.0)
-    """Offset from each start to the next."""
-    range_m: Annotated[Span[Positive], _targets_start("bearing"), _shared("range_m")] = (500.0, 500.0)
-    """Starting distance from the origin."""
-    bearing_deg: Annotated[Span[Real], _targets_start("bearing"), _ONE_SECTOR, _shared("bearing_deg")] = (0.0, 360.0)
-    """Starting bearing from the origin."""
-    sectors_deg: Annotated[list[Point], _targets_start("bearing")] = []
-    """Clockwise approach sectors, such as `[[350, 70], [100, 200]]`."""
-    positions_m: Annotated[list[Point], _targets_start("fixed")] = []
-    """One start for each target."""
-    spacing_m: Annotated[Size, _targets_start("bearing", "scatter")] = 60.0
-    """Least distance between starts."""
-    heading_deg: Annotated[Span[Real], Only("when there is no asset to head for", lambda s: s.asset is None)] = (
-        45.0,
-        45.0,
-    )
-    """Starting heading."""
-    each: list[OneTargetSettings] = []
-    """What differs for each target in turn."""
-    push_m_s: Annotated[Speed, _behaviour("potential")] = 0.5
-    """Push from each boat within `alert_m`."""
-    alert_m: Annotated[Size, _behaviour("potential", "gap")] = 50.0
-    """Boats within this range are evaded."""
-    idle_m_s: Annotated[Speed, _behaviour("potential", "gap")] = 0.5
-    """Speed with no boat within `alert_m`. With an asset, `gap` ignores it."""
-    turn_rate_deg_s: Annotated[float, Field(gt=0, le=360), _behaviour(*EVADING)] = 30.0
-    """Fastest turn."""
-    clear_of_obstacles_m: Annotated[Size, _behaviour("potential", *EVADING)] = 0.0
-    """Water kept from obstacles."""
-    clear_of_targets_m: Annotated[Size, _behaviour("potential", *EVADING)] = 0.0
-    """Water kept from other targets."""
-    policy: Annotated[list[str], Field(max_length=32), BeforeValidator(listed), _behaviour("learned")] = []
-    """Training folders, of which each episode draws one. With none, the shipped evader."""
-    trigger_m: Annotated[Size, _behaviour(*BOLTING)] = 60.0
-    """The first boat this near triggers the only burst."""
-    burst_m_s: Annotated[Speed, _behaviour(*BOLTING)] = 3.6
-    """Least speed of the burst."""
-    burst_ratio: Annotated[float, Field(ge=0, le=10), _behaviour(*BOLTING)] = 1.3
-    """The burst is the greater of `burst_m_s` and this times the usual speed."""
-    escape_s: Annotated[Size, _behaviour("escape-along", "escape-random")] = 300.0
-    """Duration of the escape."""
-    dash_s: Annotated[Size, _behaviour("dash", "feint")] = 20.0
-    """Duration of the burst."""
-    feint_s: Annotated[Size, _behaviour("feint")] = 15.0
-    """Duration of the feint, before the burst."""
-    feint_deg: Annotated[float, Field(ge=0, le=180), _behaviour("feint")] = 60.0
-    """The feint bears off this far to a random side, and the burst to the other."""
-
-    def spans(self, name: str) -> list[tuple[float, float]]:
-        """A setting for each target in turn, with what `each` says of it."""
-        own = [getattr(one, name) for one in self.each] + [None] * (self.count - len(self.each))
-        return [span or getattr(self, name) for span in own]
-
-    def top_speed(self) -> float:
-        """Of any target, a burst included [m/s]."""
-        usual = max(high for _, high in self.spans("speed_m_s"))
-        return max(usual, self.burst_m_s, self.burst_ratio * usual) if self.behaviour in BOLTING else usual
-
-    def fixed_points(self) -> list[tuple[float, float]]:
-        """Where targets start, if that is not drawn at random."""
-        if self.start == "line":
-            (x, y), (east, north) = self.first_m, self.apart_m
-            return [(x + n * east, y + n * north) for n in range(self.count)]
-        return self.positions_m if self.start == "fixed" else []
 
 
 class AssetSettings(Settings):
@@ -332,7 +214,7 @@ class Scenario(Settings):
         if self.time_limit_s is not None:
             return self.time_limit_s
         last_arrival = max(high for _, high in self.targets.spans("arrival_s"))
-        escape = ESCAPE_ALLOWANCE_S if self.targets.behaviour.startswith("escape") else 0.0
+        escape = ESCAPE_ALLOWANCE_S if self.targets.behaviour in ESCAPING else 0.0
         return 600 * max(self.farthest_target() / 500, 1.0) + last_arrival + escape
 
     def steps(self) -> int:

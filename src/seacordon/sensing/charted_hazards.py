@@ -3,7 +3,7 @@
 So the safety filter, and a policy that was trained in open water, keep off a shore that neither has ever met.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import jax
@@ -28,12 +28,14 @@ def with_charted_hazards(picture: Picture, physics: Physics, world: World) -> Pi
     place, found = physics.place, []
     assert place is not None
     if place.waters is not None:
-        found.append(_shores(place.waters.barred, picture.own.position))
+        found.append(shores(place.waters.barred, picture.own.position))
     if place.traffic is not None:
         ships = jax.tree.map(lambda array: array[-len(place.traffic.present) :], world.obstacles)  # type: ignore[union-attr]
         found += _lanes(ships, picture.own.position)
-    if not found:
-        return picture
+    return with_hazards(picture, found) if found else picture
+
+
+def with_hazards(picture: Picture, found: Sequence[Tracks]) -> Picture:
     known = picture.hazards.known
     rows = [len(known), *(len(tracks.known) for tracks in found)]
 
@@ -50,7 +52,7 @@ def _still(position: Vec, radius: jax.Array, known: jax.Array) -> Tracks:
     return Tracks(position, Vec.zeros(known.shape), radius, known, jnp.zeros(known.shape))
 
 
-def _shores(barred: Outline, own: Vec) -> Tracks:
+def shores(barred: Outline, own: Vec) -> Tracks:
     """The nearest point of the shore, and of any other that faces it or lies across it, as in a channel or a corner."""
     distance, seaward = barred.gauge(own)
     sides = Vec(jnp.array([0.0, 1.0, 0.0, 0.0]), jnp.array([0.0, 0.0, 1.0, -1.0]))[:, None, None]

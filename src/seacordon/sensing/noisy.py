@@ -54,7 +54,7 @@ class NoisySenses(AbstractSenses):
 
     def start(self, physics: Physics, world: World) -> NoisyMemory:
         """Boats are briefed before they sail, so all that is known at the start is known to all."""
-        readings = self.sensors.read(physics, world, world.targets.heading)
+        readings = self.sensors.read(physics, world, world.targets.course())
         everyone = jnp.ones_like(world.boats.u, bool)
         seen, tracks = self._seen(physics, world, readings, everyone), self.tracker().start(readings.targets)
         nobody = Teams.of(jnp.full(everyone.shape, -1), self.largest_team or 1)
@@ -67,7 +67,7 @@ class NoisySenses(AbstractSenses):
             navigation=readings.boats,
             tracks=tracks,
             unseen_s=jnp.where(seen, 0.0, NEVER).astype(jnp.float32),
-            true_heading=world.targets.heading,
+            true_heading=world.targets.course(),
             obstacles=readings.obstacles,
             broadcasts=Broadcasts(jax.tree.map(lambda now: jnp.broadcast_to(now, (self.depth, *now.shape)), reports)),
             cache=TrackTable(vessels, told, age.astype(jnp.float32)),
@@ -93,7 +93,7 @@ class NoisySenses(AbstractSenses):
         cache = self._listen(physics, world, cache.later(physics.step_s), broadcasts, unseen_s)
         cache = self._look_out(physics, world, cache, readings)
         reported = tree_where(in_touch, navigation.position, memory.reported)
-        heading = world.targets.heading
+        heading = world.targets.course()
         return NoisyMemory(
             navigation, tracks, unseen_s, heading, readings.obstacles, broadcasts, cache, in_touch, reported
         )

@@ -57,10 +57,10 @@ class Sensors(eqx.Module):
             velocity = bodies.velocity[part] + Vec(noise[2, part], noise[3, part]) * self.speed_noise
             return Bodies(position, velocity, bodies.radius[part], present[part])
 
-        rate = targets.heading.in_frame(last_heading).angle() / physics.step_s
+        rate = targets.course().in_frame(last_heading).angle() / physics.step_s
         rate = jnp.where(jnp.abs(rate) < FASTEST_TURN_RAD_S, rate, 0.0)
         speed = target_velocity(physics, world).length()
-        truth = jnp.stack([targets.position.x, targets.position.y, targets.heading.angle(), rate, speed])
+        truth = jnp.stack([targets.position.x, targets.position.y, targets.course().angle(), rate, speed])
         obstacles = None
         if self.movers:
             obstacles = tree_where(charted(world.obstacles), world.obstacles, blurred(slice(vessels, None)))

@@ -1,13 +1,12 @@
 """Keeping any behaviour from sailing a target through an obstacle or over land."""
 
-from typing import Any
+import abc
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from seacordon.targets.behaviour import AbstractBehaviour
 from seacordon.world.batch import argmin_weights, once, reduce_any, reduce_sum, row_index, tree_where
 from seacordon.world.geometry import Number, Vec, cpa_time, speed_along, vec_sum
 from seacordon.world.neighbours import nearest
@@ -18,20 +17,21 @@ FORESIGHT_S = 10.0  # a target bears away from an obstacle that it would reach w
 BERTH_RADII = 2.0  # the water that it then leaves, in the boats' radii
 
 
-class RoundObstacles(AbstractBehaviour):
-    """Any behaviour, except that a target steers along the tangent of an obstacle in its way, at the same speed.
+class AbstractAvoidance(eqx.Module):
+    @abc.abstractmethod
+    def __call__(self, physics: Physics, world: World, wanted: Vec) -> Vec:
+        """The velocity to sail in place of a behaviour's."""
+
+
+class RoundObstacles(AbstractAvoidance):
+    """A target steers along the tangent of an obstacle in its way, at the same speed.
 
     Hemmed in between obstacles, it stops. Recorded traffic is no obstacle to it.
     """
 
-    inner: AbstractBehaviour
     obstacles: int = eqx.field(static=True)
 
-    def start(self, physics: Physics, world: World) -> Any:
-        return self.inner.start(physics, world)
-
-    def steer(self, memory: Any, physics: Physics, world: World) -> tuple[Any, Vec]:
-        memory, wanted = self.inner.steer(memory, physics, world)
+    def __call__(self, physics: Physics, world: World, wanted: Vec) -> Vec:
         at, wanted = world.targets.position, once(wanted)
         every_disc = jax.tree.map(lambda column: column[: self.obstacles], world.obstacles)
         discs = nearest(at, every_disc.position, every_disc.radius, every_disc.present).pick(every_disc)
@@ -53,26 +53,20 @@ class RoundObstacles(AbstractBehaviour):
         round_it = carried + tangent * speed_along(tangent, carried, wanted.length())
         velocity = once(tree_where(reduce_any(in_the_way), round_it.capped(wanted.length()), wanted))
         fixed = discs.velocity.dot(discs.velocity) == 0
-        return memory, velocity * ~reduce_any(fixed & comes_within(touching, velocity, physics.step_s))
+        return velocity * ~reduce_any(fixed & comes_within(touching, velocity, physics.step_s))
 
 
-class AlongShore(AbstractBehaviour):
-    """Any behaviour, except that a target slides along the shore, or stops, where it would have run aground."""
+class AlongShore(AbstractAvoidance):
+    """A target slides along the shore, or stops, where it would have run aground."""
 
-    inner: AbstractBehaviour
-
-    def start(self, physics: Physics, world: World) -> Any:
-        return self.inner.start(physics, world)
-
-    def steer(self, memory: Any, physics: Physics, world: World) -> tuple[Any, Vec]:
+    def __call__(self, physics: Physics, world: World, wanted: Vec) -> Vec:
         assert physics.place is not None and physics.place.waters is not None
         land, at, step_s = physics.place.waters.land, world.targets.position, physics.step_s
-        memory, velocity = self.inner.steer(memory, physics, world)
         distance, seaward = land.gauge(at)
-        spare = jnp.maximum(distance - 2 * land.grid.cell() - velocity.length() * step_s / 2, 0.0)
-        velocity += seaward * jnp.maximum(-velocity.dot(seaward) - spare / step_s, 0.0)
+        spare = jnp.maximum(distance - 2 * land.grid.cell() - wanted.length() * step_s / 2, 0.0)
+        velocity = wanted + seaward * jnp.maximum(-wanted.dot(seaward) - spare / step_s, 0.0)
         edge = land.grid.reach - EDGE_RINGS * physics.goal.radius
         velocity = Vec(
             *(jnp.where((jnp.abs(p) > edge) & (p * v > 0), 0.0, v) for p, v in ((at.x, velocity.x), (at.y, velocity.y)))
         )
-        return memory, velocity * (land.along(at, at + velocity * step_s) > 0)
+        return velocity * (land.along(at, at + velocity * step_s) > 0)

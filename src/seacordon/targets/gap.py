@@ -31,7 +31,10 @@ class EvaderLimits(eqx.Module):
         self, physics: Physics, world: World, nearby: TargetObservation, heading: Vec, direction: Vec, speed: Array
     ) -> tuple[Vec, Vec]:
         """The new heading and the velocity: it turns towards `direction`, and slows or stops for what lies ahead."""
-        most_turn = self.turn_rate * physics.step_s * world.at_large(physics)
+        rate, hull = self.turn_rate, physics.target_hull
+        if hull is not None:  # a command that outran the bow would cost it speed
+            rate = jnp.minimum(rate, hull.max_moment / hull.damping_r)
+        most_turn = rate * physics.step_s * world.at_large(physics)
         turn = jnp.clip(direction.in_frame(heading).angle(), -most_turn, most_turn)
         heading = Vec.at_angle(turn).from_frame(heading).unit()
         seconds = jnp.maximum(REACTION_S, 1.5 * physics.step_s)

@@ -1,4 +1,4 @@
-"""Scripted behaviours. To add one, see `assembly/targets.py`."""
+"""Scripted behaviours that change velocity at once, and may run into a boat."""
 
 from typing import Any
 

@@ -1,6 +1,7 @@
 """Contact: each boat's least clearance from everything else, at any moment of a step."""
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Bool, Float
@@ -29,7 +30,7 @@ def clearances_during(physics: Physics, before: World, after: World, current: Ve
     working = before.working(physics)
     # A boat that changes velocity bows away from its chord by this much at half-way.
     bow = (before.boats.over_ground(current) - after.boats.over_ground(current)) * (physics.step_s / 8)
-    from_bodies = _from_bodies(physics, before, after, bow)
+    from_bodies = _from_bodies(physics, before, after, _with_targets(physics, before, after, bow))
     boats, targets, obstacles = (once(jnp.where(working, water, FAR)) for water in from_bodies)
     if physics.place is None:
         return Clearances(boats, targets, obstacles)
@@ -40,12 +41,21 @@ def clearances_during(physics: Physics, before: World, after: World, current: Ve
     return Clearances(boats, targets, jnp.minimum(obstacles, shore), shore < 0)
 
 
+def _with_targets(physics: Physics, before: World, after: World, bow: Vec) -> Vec:
+    """The boats' bows and, if they have hulls, the targets'."""
+    if before.targets.motion is None or after.targets.motion is None:
+        return bow
+    still = Vec.zeros(())
+    change = before.targets.motion.over_ground(still) - after.targets.motion.over_ground(still)
+    return jax.tree.map(lambda *parts: jnp.concatenate(parts), bow, change * (physics.step_s / 8))
+
+
 def _from_bodies(physics: Physics, before: World, after: World, own_bow: Vec) -> tuple[Array, Array, Array]:
     """From the nearest boat, the nearest target and the nearest obstacle."""
     boats, targets, near = len(before.boats.u), len(before.targets.speed), before.near
     bodies = before.bodies(physics)
     move = after.bodies(physics).position - bodies.position
-    straight = ((0, len(bodies.radius) - boats), (0, 0))
+    straight = ((0, len(bodies.radius) - len(own_bow.x)), (0, 0))
     bows = once(Vec(jnp.pad(own_bow.x, straight), jnp.pad(own_bow.y, straight)))
     bow = near.pick(bows) - bows[:boats]
 

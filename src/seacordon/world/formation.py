@@ -12,6 +12,8 @@ from jaxtyping import Bool, Float
 from seacordon.world.batch import count, once, reduce_max, reduce_min, reduce_sum
 from seacordon.world.geometry import TURN, Number, Vec, vec_sum
 
+ANGLE_ERROR = 1e-5  # of a computed gap, rad
+
 
 class Formation(eqx.Module):
     """A team as one boat sees it. Mates count only where `present`."""
@@ -57,7 +59,8 @@ class Goal(eqx.Module):
     """What counts as a ring. Distances are in metres from the target's centre, angles in radians.
 
     `gaps` is "each" for Eq 3 of the encirclement paper (every adjacent gap within the tolerance of 2π/K), "sum" for
-    Eq 1 of the interception paper (the errors' sum within it), and "any" when the team need only get there.
+    Eq 1 of the interception paper (the errors' sum within it), "enclose" when every gap need only be under π, so that
+    the target is inside its team, and "any" when the team need only get there.
     """
 
     min_range: Number
@@ -66,10 +69,12 @@ class Goal(eqx.Module):
     gap_tolerance: Number
     hold_s: Number
     min_boats: int = eqx.field(static=True)
-    gaps: Literal["each", "sum", "any"] = eqx.field(static=True)
+    gaps: Literal["each", "sum", "enclose", "any"] = eqx.field(static=True)
 
     def out_of_place(self, formation: Formation) -> Array:
         misplaced = (formation.range < self.min_range) | (formation.range > self.max_range)
+        if self.gaps == "enclose":  # two boats on one bearing would each hide the gap ahead of the other
+            return misplaced | (formation.gap_behind() > TURN / 2 - ANGLE_ERROR)
         return misplaced | (formation.gap_error() > self.gap_tolerance) if self.gaps == "each" else misplaced
 
     def met(self, size: Array, out_of_place: Array, gap_error: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Surge, sway and yaw of a boat, and their integration."""
+"""Surge, sway and yaw of a vessel, and their integration."""
 
 from __future__ import annotations
 
@@ -20,29 +20,29 @@ DRAG_COEFFICIENT = 0.8
 class Forces(eqx.Module):
     """In the body frame: N ahead, N to port, N m anticlockwise."""
 
-    surge: Float[Array, "boat world"]
-    sway: Float[Array, "boat world"]
-    yaw: Float[Array, "boat world"]
+    surge: Float[Array, "vessel world"]
+    sway: Float[Array, "vessel world"]
+    yaw: Float[Array, "vessel world"]
 
     def __add__(self, other: Forces) -> Forces:
         return Forces(self.surge + other.surge, self.sway + other.sway, self.yaw + other.yaw)
 
 
 class Inputs(eqx.Module):
-    """What a boat controls: thrust ahead [N] and a yaw moment, anticlockwise [N m]."""
+    """What a vessel controls: thrust ahead [N] and a yaw moment, anticlockwise [N m]."""
 
-    thrust: Float[Array, "..."]  # `[boat, world]` in the engine, and one number in a user's controller
+    thrust: Float[Array, "..."]  # `[vessel, world]` in the engine, and one number in a user's controller
     moment: Float[Array, "..."]
 
 
 class Motion(eqx.Module):
-    """A boat's position [m], heading (a unit vector), speeds through the water [m/s] and yaw rate [rad/s]."""
+    """A vessel's position [m], heading (a unit vector), speeds through the water [m/s] and yaw rate [rad/s]."""
 
-    position: Float[Vec, "boat world"]
-    heading: Float[Vec, "boat world"]
-    u: Float[Array, "boat world"]
-    v: Float[Array, "boat world"]
-    r: Float[Array, "boat world"]
+    position: Float[Vec, "vessel world"]
+    heading: Float[Vec, "vessel world"]
+    u: Float[Array, "vessel world"]
+    v: Float[Array, "vessel world"]
+    r: Float[Array, "vessel world"]
     shafts: Shafts | None = None  # of a hull with propellers
 
     def speed(self) -> Vec:

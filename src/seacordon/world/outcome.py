@@ -9,7 +9,7 @@ from jaxtyping import Bool, Int
 
 from seacordon.world.batch import tree_where
 
-RUNNING, RINGED, BREACH, CONTACT, TIMEOUT = range(5)
+RUNNING, RINGED, BREACH, STOPPED_AT_CONTACT, TIMEOUT = range(5)
 
 
 class Outcome(eqx.Module):
@@ -25,7 +25,7 @@ class Outcome(eqx.Module):
     def after(self, *, breach: Array, ringed: Array, contact: Array, stop_at_contact: bool, late: Array) -> Outcome:
         """From what a step brought. A breach outranks a last ring in the same step, and both outrank the clock."""
         end = jnp.where(late, TIMEOUT, RUNNING)
-        end = jnp.where(contact & stop_at_contact, CONTACT, end)
+        end = jnp.where(contact & stop_at_contact, STOPPED_AT_CONTACT, end)
         end = jnp.where(ringed, RINGED, end)
         end = jnp.where(breach, BREACH, end)
         return tree_where(self.ended(), self, Outcome(end, self.touched | contact))

@@ -159,7 +159,16 @@ class Layout(eqx.Module):
         speed = rng.fork("speed").uniform(shape, *plan.speed)
         arrives_at = rng.fork("arrival").uniform(shape, *plan.arrival)
         never = jnp.full_like(speed, NEVER)
-        return Targets(position, Vec.zeros(speed.shape), heading, speed, arrives_at, jnp.zeros_like(speed, int), never)
+        points = Targets(
+            position, Vec.zeros(speed.shape), heading, speed, arrives_at, jnp.zeros_like(speed, int), never
+        )
+        if physics.target_hull is None:
+            return points
+        motion = physics.target_hull.at_rest(position, heading)
+        if plan.heading is None:  # an intruder is under way when it appears
+            motion = replace(motion, u=speed)
+        disturbance = physics.disturbance.start(rng.fork("start"), plan.number) if physics.disturbance else None
+        return replace(points, motion=motion, disturbance=disturbance)
 
     def _boats(self, physics: Physics, targets: Vec, episode: Rng, near: Array) -> Motion:
         plan, rng = self.boats, episode.fork("boats")

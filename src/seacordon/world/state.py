@@ -39,6 +39,8 @@ class Physics(eqx.Module):
     substeps: ArrayLike
     place: Place | None = None
     padding: Padding | None = None  # among the boats
+    target_hull: Hull | None = None  # None for points
+    target_substeps: ArrayLike | None = None
     stop_at_contact: bool = eqx.field(static=True, default=False)
     compensated: bool = eqx.field(static=True, default=False)  # whether steps are so short that rounding would tell
 
@@ -48,10 +50,10 @@ class Physics(eqx.Module):
 
 
 class Surroundings(eqx.Module):
-    """What acts on each boat through the coming step."""
+    """What acts on each vessel of a fleet through the coming step."""
 
-    wind: Float[Vec, "boat world"]
-    current: Float[Vec, "boat world"]
+    wind: Float[Vec, "vessel world"]
+    current: Float[Vec, "vessel world"]
     load: Forces
 
 
@@ -81,14 +83,21 @@ class World(eqx.Module):
         return self.arrived(physics) & ~self.targets.ringed()
 
     def surroundings(self, physics: Physics) -> Surroundings:
-        nothing = jnp.zeros_like(self.boats.u)
+        return self._around(physics, physics.hull, self.boats, self.disturbance)
+
+    def target_surroundings(self, physics: Physics) -> Surroundings:
+        assert physics.target_hull is not None and self.targets.motion is not None
+        return self._around(physics, physics.target_hull, self.targets.motion, self.targets.disturbance)
+
+    def _around(self, physics: Physics, hull: Hull, fleet: Motion, disturbance: Filter | None) -> Surroundings:
+        nothing = jnp.zeros_like(fleet.u)
         wind = current = Vec(nothing, nothing)
         load = Forces(nothing, nothing, nothing)
         if physics.weather is not None:
-            wind, current = physics.weather.at(self.boats.position, self.time(physics), self.rng)
-            load = physics.hull.wind_load(wind, current, self.boats.heading, self.boats.speed())
-        if physics.disturbance is not None and self.disturbance is not None:
-            load += physics.disturbance.load(self.disturbance, physics.hull)
+            wind, current = physics.weather.at(fleet.position, self.time(physics), self.rng)
+            load = hull.wind_load(wind, current, fleet.heading, fleet.speed())
+        if physics.disturbance is not None and disturbance is not None:
+            load += physics.disturbance.load(disturbance, hull)
         return Surroundings(wind, current, load)
 
     def bodies(self, physics: Physics) -> Bodies:

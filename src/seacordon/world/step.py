@@ -7,19 +7,35 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jaxtyping import Bool
+from jax.typing import ArrayLike
+from jaxtyping import Bool, Float
 
 from seacordon.world.asset import breaches_during
 from seacordon.world.batch import gather, once, reduce_all, reduce_any, tree_where
 from seacordon.world.bodies import Targets
 from seacordon.world.contact import Clearances, clearances_during
+from seacordon.world.disturbance import Filter
 from seacordon.world.formation import Formation
-from seacordon.world.geometry import Vec
-from seacordon.world.hull import Inputs
+from seacordon.world.geometry import Number, Vec
+from seacordon.world.grounding import can_ground, load_that_shifts, overrun
+from seacordon.world.hull import Hull, Inputs, Motion
 from seacordon.world.neighbours import Teams
+from seacordon.world.rng import Padding
 from seacordon.world.state import Physics, Surroundings, World
 
 T = TypeVar("T")
+
+
+class TargetCommand(eqx.Module):
+    velocity: Float[Vec, "target world"]  # that a point sails at, and that a hull's autopilot was asked for
+    inputs: Inputs | None = None  # of a hull
+
+
+class Forcing(eqx.Module):
+    """All that moves a fleet's hulls through a step."""
+
+    inputs: Inputs
+    around: Surroundings
 
 
 class Events(eqx.Module):
@@ -31,14 +47,15 @@ class Events(eqx.Module):
     in_ring: Bool[Array, "target world"]
     newly_ringed: Bool[Array, "target world"]
     breached: Bool[Array, "target world"]
+    target_forcing: Forcing | None  # None for points
 
 
-def step(physics: Physics, world: World, inputs: Inputs, teams: Teams, target_velocity: Vec) -> tuple[World, Events]:
+def step(physics: Physics, world: World, inputs: Inputs, teams: Teams, command: TargetCommand) -> tuple[World, Events]:
     """Move everything by one control step, then judge what came of it."""
-    around, working = world.surroundings(physics), world.working(physics)
-    limited = physics.hull.limit(inputs)
-    inputs = Inputs(jnp.where(working, limited.thrust, 0.0), jnp.where(working, limited.moment, 0.0))
-    moved = _moved(physics, world, around, inputs, target_velocity * world.at_large(physics))
+    around, inputs = world.surroundings(physics), _applied(physics.hull, inputs, world.working(physics))
+    boats = _sailed(physics.hull, physics.substeps, world.boats, Forcing(inputs, around), physics.step_s)
+    targets, forcing = _targets_sailed(physics, world, command)
+    moved = _moved(physics, world, boats, targets)
 
     formation = formation_of(moved, teams)
     in_ring = _in_ring(physics, moved, teams, formation)
@@ -50,6 +67,7 @@ def step(physics: Physics, world: World, inputs: Inputs, teams: Teams, target_ve
         in_ring=in_ring,
         newly_ringed=targets.ringed() & ~world.targets.ringed(),
         breached=breaches_during(physics, world, moved),
+        target_forcing=forcing,
     )
     outcome = world.outcome.after(
         breach=reduce_any(events.breached),
@@ -61,25 +79,62 @@ def step(physics: Physics, world: World, inputs: Inputs, teams: Teams, target_ve
     return replace(moved, targets=targets, outcome=outcome, near=moved.find_near(physics)), events
 
 
-def _moved(physics: Physics, world: World, around: Surroundings, inputs: Inputs, target_velocity: Vec) -> World:
-    step_s, boats, targets, obstacles = physics.step_s, world.boats, world.targets, world.obstacles
-    from_origin = replace(boats, position=Vec.zeros(boats.u.shape))
-    sailed = physics.hull.integrate(from_origin, inputs, around.load, around.current, step_s, physics.substeps)
-    positions = boats.position, targets.position, obstacles.position
-    moves = sailed.position, target_velocity * step_s, obstacles.velocity * step_s
+def _applied(hull: Hull, inputs: Inputs, powered: Array) -> Inputs:
+    limited = hull.limit(inputs)
+    return Inputs(jnp.where(powered, limited.thrust, 0.0), jnp.where(powered, limited.moment, 0.0))
+
+
+def _sailed(hull: Hull, substeps: ArrayLike, fleet: Motion, forcing: Forcing, step_s: Number) -> Motion:
+    """After a step, with each vessel's move in place of its position."""
+    from_origin = replace(fleet, position=Vec.zeros(fleet.u.shape))
+    return hull.integrate(from_origin, forcing.inputs, forcing.around.load, forcing.around.current, step_s, substeps)
+
+
+def _targets_sailed(physics: Physics, world: World, command: TargetCommand) -> tuple[Targets, Forcing | None]:
+    """The same for the targets. Once ringed, a point stops, and a hull drifts."""
+    targets, hull, step_s, at_large = world.targets, physics.target_hull, physics.step_s, world.at_large(physics)
+    wanted, before, substeps = command.velocity * at_large, targets.motion, physics.target_substeps
+    targets = replace(targets, heading=tree_where(wanted.length() > 1e-4, wanted.unit(), targets.heading))
+    if hull is None or before is None or substeps is None or command.inputs is None:
+        return replace(targets, position=wanted * step_s, velocity=wanted), None
+
+    around = world.target_surroundings(physics)
+    forcing = Forcing(_applied(hull, command.inputs, at_large), around)
+    motion = _sailed(hull, substeps, before, forcing, step_s)
+    if can_ground(physics, world):
+        stopping = load_that_shifts(hull, before.heading, overrun(physics, world, motion.position), step_s)
+        forcing = replace(forcing, around=replace(around, load=around.load + stopping))
+        motion = _sailed(hull, substeps, before, forcing, step_s)
+    arrived = world.arrived(physics)
+    motion = tree_where(arrived, motion, replace(before, position=Vec.zeros(arrived.shape)))
+    velocity = motion.over_ground(around.current) * arrived
+    return replace(targets, position=motion.position, velocity=velocity, motion=motion), forcing
+
+
+def _moved(physics: Physics, world: World, boats: Motion, targets: Targets) -> World:
+    """`boats` and `targets` hold their moves."""
+    positions = world.boats.position, world.targets.position, world.obstacles.position
+    moves = boats.position, targets.position, world.obstacles.velocity * physics.step_s
     (boats_at, targets_at, obstacles_at), unrounded = _added(positions, moves, world.unrounded)
 
-    heading = tree_where(target_velocity.length() > 1e-4, target_velocity.unit(), targets.heading)
-    disturbance = world.disturbance
-    if physics.disturbance is not None and disturbance is not None:
-        disturbance = physics.disturbance.step(disturbance, world.rng.fork("disturbance", world.steps), physics.padding)
+    def disturbed(state: Filter | None, name: str, padding: Padding | None = None) -> Filter | None:
+        if physics.disturbance is None or state is None:
+            return None
+        return physics.disturbance.step(state, world.rng.fork(name, world.steps), padding)
+
+    targets = replace(
+        targets,
+        position=targets_at,
+        motion=targets.motion and replace(targets.motion, position=targets_at),
+        disturbance=disturbed(targets.disturbance, "target disturbance"),
+    )
     moved = replace(
         world,
         steps=world.steps + 1,
-        boats=replace(sailed, position=boats_at),
-        targets=replace(targets, position=targets_at, velocity=target_velocity, heading=heading),
-        obstacles=replace(obstacles, position=obstacles_at),
-        disturbance=disturbance,
+        boats=replace(boats, position=boats_at),
+        targets=targets,
+        obstacles=replace(world.obstacles, position=obstacles_at),
+        disturbance=disturbed(world.disturbance, "disturbance", physics.padding),
         unrounded=unrounded,
     )
     return moved.with_traffic(physics)
@@ -112,5 +167,5 @@ def _hold_rings(physics: Physics, world: World, in_ring: Array) -> Targets:
     ring_steps = jnp.where(in_ring, world.targets.ring_steps + 1, 0)
     held = in_ring & ((ring_steps - 1) * physics.step_s >= physics.goal.hold_s - 1e-4)
     ringed_at = jnp.where(held & ~world.targets.ringed(), world.time(physics), world.targets.ringed_at)
-    velocity = world.targets.velocity * ~held
+    velocity = world.targets.velocity * ~held if physics.target_hull is None else world.targets.velocity
     return replace(world.targets, velocity=velocity, ring_steps=ring_steps, ringed_at=ringed_at)

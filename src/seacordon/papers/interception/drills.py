@@ -16,14 +16,8 @@ from seacordon.papers.interception.course_keeping_env import CourseKeepingEnv
 from seacordon.papers.interception.features import interception_radius
 from seacordon.scenario.fields import Real, Settings, Speed
 from seacordon.scenario.goal_schema import GoalSettings
-from seacordon.scenario.schema import (
-    AssignmentSettings,
-    BoatSettings,
-    ObstacleSettings,
-    OneTargetSettings,
-    Scenario,
-    TargetSettings,
-)
+from seacordon.scenario.schema import AssignmentSettings, BoatSettings, ObstacleSettings, Scenario
+from seacordon.scenario.target_schema import OneTargetSettings, TargetSettings
 from seacordon.world.batch import row_index
 from seacordon.world.geometry import Number
 from seacordon.world.rng import Rng

@@ -31,6 +31,7 @@ from seacordon.studies.course_keeping import Passages, course_keeping
 from seacordon.studies.fingerprint import fingerprint
 from seacordon.studies.train import train
 from seacordon.targets.avoidance import RoundObstacles
+from seacordon.targets.pipeline import TargetPipeline
 from seacordon.targets.scripted import Burst, Escape, Straight
 from seacordon.world.batch import FAR
 
@@ -160,7 +161,8 @@ def assembled(case: TrialKey, weights: Mapping[str, Path] = WEIGHTS) -> tuple[Lo
     guidance, pipeline = chain.guidance, chain.pipeline
     if isinstance(task.behaviour, Straight):  # an escape that nothing sets off
         escape = Escape(0.0, Burst(0.0, 0.0), 0.0, np.False_)
-        task = replace(task, behaviour=RoundObstacles(escape, task.layout.obstacles.number))
+        avoidance = (RoundObstacles(task.layout.obstacles.number),)
+        task = replace(task, behaviour=escape, target_pipeline=TargetPipeline(avoidance, None))
     if controller in CYCLES:
         laws = tuple(assemble(scenario.settings, cycle)[1].guidance for cycle in CYCLES)
         guidance = OneGuidance(laws, CYCLES.index(controller))
