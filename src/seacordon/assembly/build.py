@@ -41,7 +41,7 @@ def _physics(s: Scenario) -> Physics:
             min_range=s.ring().band()[0],
             max_range=s.ring().max_range_m,
             radius=s.ring().radius(),
-            gap_tolerance=math.pi if s.goal.gap_rule == "enclose" else math.radians(s.goal.gap_tolerance_deg),
+            gap_tolerance=math.pi if s.goal.encloses() else math.radians(s.goal.gap_tolerance_deg),
             hold_s=s.goal.hold_s,
             min_boats=s.goal.min_boats if ring else 1,
             gaps=s.goal.gap_rule if ring else "any",

@@ -41,7 +41,7 @@ class ControllerSpec:
 
 
 PLAIN = ControlSettings(safety=True, compensator="crab")
-SLOTS = ControllerSpec(gains.SLOTS_GAINS, PLAIN)
+SLOTS = ControllerSpec(gains.slots, PLAIN)
 PURSUIT = ControllerSpec(lambda _: Pursuit(), PLAIN)
 
 
@@ -65,9 +65,8 @@ def with_stages(scenario: Scenario, stages: ControlSettings) -> Scenario:
 
 def pipeline_of(scenario: Scenario, guidance: AbstractGuidance | None = None) -> Pipeline:
     safety = gains.safety_filter(scenario) if scenario.control.safety else None
-    return Pipeline(
-        safety, _compensator(scenario, guidance), supervisors=(*route_following_of(scenario), *supervisors_of(scenario))
-    )
+    supervisors = *route_following_of(scenario), *supervisors_of(scenario)
+    return Pipeline(safety, _compensator(scenario, guidance), gains.autopilot(scenario), supervisors)
 
 
 def _compensator(scenario: Scenario, guidance: AbstractGuidance | None) -> AbstractCompensator | None:

@@ -1,11 +1,12 @@
 """Gains of the classical controllers for each kind of hull. `scripts/tune.py` searches for them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from seacordon.control.autopilot import Autopilot
-from seacordon.control.classical import Slots
+from seacordon.control.classical import AnticipatingSlots, Slots
 from seacordon.control.guidance import AbstractGuidance
 from seacordon.control.pipeline import Pipeline
 from seacordon.control.safety import SafetyFilter
@@ -14,6 +15,8 @@ from seacordon.scenario.hulls import Hulls, fleet_at
 from seacordon.scenario.schema import Scenario
 from seacordon.world.batch import FAR
 
+# Three boats near two thirds of the greatest range give the target as far to go to an edge as to get out of range.
+ENCLOSING_RANGE = 0.63
 SLIDING_S = 2.0  # a hull slides if its sideways speed takes longer than this to die away
 
 
@@ -46,6 +49,28 @@ def _slides(hulls: Hulls, step_s: float) -> bool:
     return bool(np.any(hull.mass_v > SLIDING_S * hull.damping_v))
 
 
-SLOTS_GAINS = Tunings(
+def autopilot(scenario: Scenario) -> Autopilot:
+    """To enclose a target that manoeuvres, a boat must turn without easing its throttle, if its hull allows."""
+    if not scenario.goal.encloses():
+        return Autopilot()
+    if _slides(scenario.boats.hull, scenario.step_s):
+        return Autopilot(response=0.64, authority=0.38, turn_gain=0.62, foresight=0.43, aim=3.7)
+    return Autopilot(response=0.97, turn_gain=0.72, turn_damping=0.98, aim=0.1)
+
+
+_RINGING = Tunings(
     sliding=Slots(), damped=Slots(gain=2.54, approach=1.85, speed=4.87, passing=0.68, widening=0.08, waiting=0.089)
 )
+_ENCLOSING = Tunings(
+    sliding=AnticipatingSlots(gain=1.15, approach=0.27, speed=0.85, widening=0.2, recent=0.77, usual=2.6, doubting=0.3),
+    damped=AnticipatingSlots(gain=1.2, approach=1.7, speed=4.6, passing=0.78, widening=0.048, waiting=0.073),
+)
+
+
+def slots(scenario: Scenario) -> AbstractGuidance:
+    goal = scenario.goal
+    if not goal.encloses():
+        return _RINGING(scenario)
+    radius_m = goal.radius_m or max(sum(goal.band()) / 2, ENCLOSING_RANGE * goal.max_range_m)
+    guidance: Any = _ENCLOSING(scenario)
+    return replace(guidance, reach=(radius_m + scenario.targets.length_m / 2) / scenario.ring().radius())

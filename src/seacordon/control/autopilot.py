@@ -35,11 +35,12 @@ class Autopilot(eqx.Module):
 
     response: Number = 0.72  # how quickly momentum errors are removed, 1/s
     authority: Number = 0.58  # the share of the rudder that may go to holding the bow off the momentum
-    turn_gain: Number = 0.65  # the share of a heading error removed in one step
+    turn_gain: Number = 0.65  # the share of a heading error removed in one planned turn
     turn_damping: Number = 0.82
     foresight: Number = 0.66  # how far into the step the Munk moment is taken
     aim: Number = 8.0  # thrust falls with this power of the cosine of the pointing error
     patience: Number = 6.0  # a turn is planned over the step and this many of the propellers' lags
+    steadiness: Number = 0.4  # but over this share of the yaw's time constant at least, or a fine step would overshoot
 
     def start(self, shape: tuple[int, ...]) -> LoadObserver:
         return LoadObserver(Vec.zeros(shape), jnp.zeros(shape, bool))
@@ -87,6 +88,7 @@ class Autopilot(eqx.Module):
 
         # Choose the yaw rate wanted at the end of the step, then the moment that reaches it.
         horizon = step_s if hull.propellers is None else step_s + self.patience * hull.propellers.lag_s
+        horizon = jnp.maximum(horizon, self.steadiness * hull.mass_r / hull.damping_r)
         rate = turning + self.turn_gain * error / horizon
         damping = hull.yaw_damping(rate)
         decay = jnp.exp(-damping * horizon / hull.mass_r)

@@ -1,11 +1,17 @@
 """Guidance without learning: pursuit and slots."""
 
+from dataclasses import replace
+from typing import Any
+
+import equinox as eqx
 import jax.numpy as jnp
+from jax import Array
 
 from seacordon.control.guidance import AbstractGuidance
-from seacordon.sensing.picture import Picture
-from seacordon.world.batch import reduce_max
+from seacordon.sensing.picture import Picture, Setup
+from seacordon.world.batch import once, reduce_max
 from seacordon.world.geometry import Number, Vec, speed_along
+from seacordon.world.rng import Rng
 
 
 class Pursuit(AbstractGuidance):
@@ -62,3 +68,42 @@ class Slots(AbstractGuidance):
         closing = cruise * jnp.minimum(self.gain * distance, self.approach * jnp.sqrt(distance))
         closing = jnp.minimum(closing, speed_along(direction, carried, self.speed * cruise))
         return None, (carried + direction * closing) * target.known
+
+
+class TargetHistory(eqx.Module):
+    """Running averages of the target's velocity."""
+
+    recent: Vec
+    usual: Vec
+    started: Array
+
+
+class AnticipatingSlots(Slots):
+    """Slots for an enclosure that must last, round a target that manoeuvres.
+
+    It matches the target's next velocity, taken as v + following (v - recent) - doubting (v - usual): a turn that has
+    just begun goes on, and a long swerve is undone. `recent` and `usual` are running averages of the velocity v.
+    """
+
+    reach: Number = 1.0  # the radius aimed for, as a share of the goal's
+    recent: Number = 0.47  # the time of that average, in ring radii at cruise speed
+    usual: Number = 2.0
+    following: Number = 0.4
+    doubting: Number = 0.4
+
+    def init(self, key: Rng, setup: Setup) -> TargetHistory:
+        still = Vec.zeros(key.low.shape)
+        return TargetHistory(still, still, jnp.zeros(key.low.shape, bool))
+
+    def act(self, memory: Any, picture: Picture) -> tuple[Any, Vec]:
+        target, setup, velocity = picture.target, picture.setup, picture.target.velocity
+        step = setup.step_s * setup.hull.cruise_speed / setup.goal.radius
+
+        def averaged(before: Vec, time: Number) -> Vec:
+            return once(velocity + (before - velocity) * (jnp.exp(-step / time) * memory.started))
+
+        recent, usual = averaged(memory.recent, self.recent), averaged(memory.usual, self.usual)
+        expected = velocity + (velocity - recent) * self.following - (velocity - usual) * self.doubting
+        setup = replace(setup, goal=replace(setup.goal, radius=self.reach * setup.goal.radius))
+        _, command = super().act(None, replace(picture, target=replace(target, velocity=once(expected)), setup=setup))
+        return TargetHistory(recent, usual, target.known), command

@@ -59,7 +59,8 @@ def verdict(scenario: Scenario, tally: Tally, index: int) -> tuple[str, str]:
         shore = f" For {tally.cramped_s[culprit, index]:.0f} s the shore left little or no room for a ring round it."
     if outcome == "breach":
         goal = "the guarded zone" if scenario.place and scenario.place.zone else "the asset"
-        return outcome, f"Target {culprit + 1} reached {goal} at {ended_s:.1f} s.{shore}"
+        broken = f": {_broken(scenario, tally, (culprit, index))}" if tally.breakouts[culprit, index] else ""
+        return outcome, f"Target {culprit + 1} reached {goal} at {ended_s:.1f} s{broken}.{shore}"
     others = f" ({left - 1} more likewise not {done})" if left > 1 else ""
     cause = f"{_shortfall(scenario, tally, (culprit, index))}.{_outrun(scenario, tally.target_top_speed[index])}"
     return outcome, f"Time ran out at {ended_s:.0f} s with target {culprit + 1} not {done}{others}: {cause}{shore}"
@@ -76,7 +77,14 @@ def _shortfall(scenario: Scenario, tally: Tally, team: tuple[int, int]) -> str:
     size = int(tally.team_size[team])
     if size < scenario.team():
         return f"it had {size} of the {scenario.team()} boats needed"
-    if breakouts := int(tally.breakouts[team]):
-        return f"its ring broke {breakouts} time{'s' * (breakouts > 1)}, and never stood for {scenario.goal.hold_s:g} s"
-    gaps = f" and {math.degrees(tally.gap_error[team]):.0f}° off even gaps" if scenario.goal.kind == "ring" else ""
+    if tally.breakouts[team]:
+        return _broken(scenario, tally, team)
+    even = scenario.goal.kind == "ring" and not scenario.goal.encloses()
+    gaps = f" and {math.degrees(tally.gap_error[team]):.0f}° off even gaps" if even else ""
     return f"its {size} boats were on average {tally.range_error[team]:.1f} m off the ring{gaps}"
+
+
+def _broken(scenario: Scenario, tally: Tally, team: tuple[int, int]) -> str:
+    breakouts = int(tally.breakouts[team])
+    times = "once" if breakouts == 1 else f"{breakouts} times"
+    return f"it broke out {times}, and was never held for {scenario.goal.hold_s:g} s"

@@ -22,13 +22,17 @@ class GoalSettings(Settings):
     max_range_m: Positive = 15.0
     """Greatest range of every boat from its target."""
     radius_m: Positive | None = None
-    """Range that controllers aim for. Unset: the band's middle, but at least 0.8 of `max_range_m`."""
+    """Range that controllers aim for. Unset: the band's middle, but at least 0.8 of `max_range_m`
+    (0.63 for `slots` under `enclose`)."""
     gap_rule: Annotated[Literal["each", "sum", "enclose"], Name, _RING] = "each"
     """Whether the tolerance bounds each gap's error or their sum, or every gap need only be under 180°."""
     gap_tolerance_deg: Annotated[float, Field(gt=0, le=360), _RING, _EVEN] = 10.0
     """How far the gaps between neighbours may be from even."""
     hold_s: Size = 0.0
     """How long the goal must hold without a break."""
+
+    def encloses(self) -> bool:
+        return self.kind == "ring" and self.gap_rule == "enclose"
 
     def radius(self) -> float:
         """Where controllers aim: the middle of the band, or a fifth inside an outer limit that stands alone."""
