@@ -11,7 +11,8 @@ from seacordon.episodes.tally import Tally
 from seacordon.scenario.schema import Scenario
 
 Measures = dict[str, np.ndarray | None]  # one value for each episode; NaN or None where it does not apply
-_RATES = ("crbaa", "crbao", "filtered")
+# Never negative and often skewed, so Student's interval will not do. Each has the most that it can be.
+_RATES = {"crbaa": 1.0, "crbao": 1.0, "filtered": 1.0, "enclosed": 1.0, "breakouts": np.inf}
 
 
 def measures(scenario: Scenario, tally: Tally, has_filter: bool) -> Measures:
@@ -21,7 +22,7 @@ def measures(scenario: Scenario, tally: Tally, has_filter: bool) -> Measures:
     obstructed = scenario.obstacles.count + scenario.obstacles.moving or scenario.place is not None
     held = {
         "enclosed": t.in_ring_s.sum(axis=0) / np.maximum(t.target_seconds, 1e-9),
-        "breakouts": t.breakouts.sum(axis=0),
+        "breakouts": t.breakouts.sum(axis=0).astype(int),
     }
     return {
         "success": t.outcome.success(),
@@ -45,7 +46,9 @@ def summary(measured: Measures) -> dict[str, Estimate | None]:
     def estimate(name: str, values: np.ndarray) -> Estimate | None:
         if values.dtype == bool:
             return statistics.share(values)
-        return statistics.rate(values) if name in _RATES else _centre(name)(values[~np.isnan(values)])
+        if name in _RATES:
+            return statistics.rate(values, _RATES[name])
+        return _centre(name)(values[~np.isnan(values)])
 
     return {name: None if values is None else estimate(name, values) for name, values in measured.items()}
 
@@ -59,7 +62,7 @@ def difference(measured: Measures, baseline: Measures) -> dict[str, Estimate | N
         if values.dtype == bool:
             return statistics.share_difference(values, other)
         if name in _RATES:
-            return statistics.rate_difference(values, other)
+            return statistics.rate_difference(values, other, _RATES[name])
         return _centre(name)((values - other)[~np.isnan(values - other)])
 
     return {name: estimate(name, values, baseline[name]) for name, values in measured.items()}

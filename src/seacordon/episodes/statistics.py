@@ -45,8 +45,8 @@ def mean(values: np.ndarray) -> Estimate | None:
     return Estimate(value=value, low=value - half, high=value + half)
 
 
-def rate(shares: np.ndarray) -> Estimate:
-    """The mean of per-episode shares, most of which may be zero and a few of which may be large.
+def rate(shares: np.ndarray, most: float = 1.0) -> Estimate:
+    """The mean of per-episode shares or counts, most of which may be zero and a few of which may be up to `most`.
 
     The gamma interval of Fay and Feuer (1997, Statistics in Medicine 16, 791). With m the mean, v its variance and
     G(p; m, v) the quantile of the gamma distribution that has that mean and variance,
@@ -73,10 +73,10 @@ def rate(shares: np.ndarray) -> Estimate:
     p = special.ndtr(-special.stdtrit(n - 1, 1 - TAIL))
     low = special.gammaincinv(m**2 / v, p) * v / m
     high = special.gammainccinv((m + w) ** 2 / (v + w**2), p) * (v + w**2) / (m + w)
-    return Estimate(value=m, low=float(low), high=min(float(high), 1.0))
+    return Estimate(value=m, low=float(low), high=min(float(high), most))
 
 
-def rate_difference(shares: np.ndarray, baseline: np.ndarray) -> Estimate:
+def rate_difference(shares: np.ndarray, baseline: np.ndarray, most: float = 1.0) -> Estimate:
     """Paired: the `rate` of the rises from the baseline less that of the falls, so what a pair has in common cancels.
 
     MOVER (Zou and Donner 2008, Statistics in Medicine 27, 1693) joins the two. With d the difference, r the
@@ -92,17 +92,17 @@ def rate_difference(shares: np.ndarray, baseline: np.ndarray) -> Estimate:
     if len(changes) == 1 or not changes.any():
         return Estimate(value=d, low=None, high=None)
     rises, falls = np.maximum(changes, 0), np.maximum(-changes, 0)
-    b_rise, a_rise = _margins(rises, changes)
-    b_fall, a_fall = _margins(falls, changes)
+    b_rise, a_rise = _margins(rises, changes, most)
+    b_fall, a_fall = _margins(falls, changes, most)
     r = np.corrcoef(rises, falls)[0, 1] if rises.any() and falls.any() else 0.0
     low = d - np.sqrt(b_rise**2 + a_fall**2 - 2 * r * b_rise * a_fall)
     high = d + np.sqrt(a_rise**2 + b_fall**2 - 2 * r * a_rise * b_fall)
-    return Estimate(value=d, low=max(float(low), -1.0), high=min(float(high), 1.0))
+    return Estimate(value=d, low=max(float(low), -most), high=min(float(high), most))
 
 
-def _margins(part: np.ndarray, changes: np.ndarray) -> tuple[float, float]:
+def _margins(part: np.ndarray, changes: np.ndarray, most: float) -> tuple[float, float]:
     """How far below and above its mean the rate of the rises, or of the falls, may lie."""
-    found = rate(part)
+    found = rate(part, most)
     if found["low"] is not None and found["high"] is not None:
         return found["value"] - found["low"], found["high"] - found["value"]
     # None was seen. Poisson's limit for a count of zero says how many of the tied pairs might have shown one, and
