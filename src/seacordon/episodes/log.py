@@ -142,10 +142,15 @@ def tracks_csv(log: Log) -> str:
     table = csv.writer(text, lineterminator="\n")
     state = ["x_m", "y_m", "heading_rad", "u_m_s", "v_m_s", "r_rad_s"]
     table.writerow(["time_s", "kind", "number", *state, "thrust_n", "moment_n_m", "target"])
-    boats = np.concatenate([log["boat_state"][0], log["boat_input"][0]], axis=-1).astype(float).round(4).tolist()
-    targets = log["target_position"][0].astype(float).round(4).tolist()
+
+    def cells(*names: str) -> list[list[list[float]]]:
+        return np.concatenate([log[name][0] for name in names], axis=-1).astype(float).round(4).tolist()
+
+    boats, hulls = cells("boat_state", "boat_input"), "target_state" in log and "target_input" in log
+    targets = cells("target_state", "target_input") if hulls else cells("target_position")
+    blanks = [""] * (1 if hulls else 7)
     for row, time in enumerate(log["time"][: log["rows"][0]].tolist()):
         teams = (log["assignment"][0, row] + 1).tolist()
         table.writerows([time, "boat", n + 1, *values, teams[n] or ""] for n, values in enumerate(boats[row]))
-        table.writerows([time, "target", n + 1, *values, *[""] * 7] for n, values in enumerate(targets[row]))
+        table.writerows([time, "target", n + 1, *values, *blanks] for n, values in enumerate(targets[row]))
     return text.getvalue()
