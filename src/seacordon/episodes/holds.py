@@ -8,7 +8,7 @@ import numpy as np
 from seacordon.episodes.arrays import Log
 from seacordon.scenario.goal_schema import GoalSettings
 
-RANGE_ERROR_M = 1e-4  # the engine judged in float32
+RANGE_ERROR = 1e-6  # as a share: the engine judged in float32
 
 Cause = Literal["range", "gap", "lost", "reassigned"]
 
@@ -77,7 +77,7 @@ class Holds:
         east, north = (self._log["boat_state"][0, row, team, :2] - self._log["target_position"][0, row, target]).T
         (least, greatest), ranges = self._goal.band(), np.hypot(east, north)
         beyond = np.maximum(least - ranges, ranges - greatest)
-        if beyond.max() > -RANGE_ERROR_M:
+        if beyond.max() > -RANGE_ERROR * greatest:
             return "range", int(team[beyond.argmax()])
         bearings = np.sort(np.degrees(np.arctan2(north, east)))
         return ("gap", None) if self._too_wide(np.diff(bearings, append=bearings[0] + 360)) else None

@@ -19,6 +19,8 @@ Controllers = Mapping[str, Mapping[str, Any]]
 _COMPARED = {
     "success": ("succeeds {} less often", "succeeds {} more often"),
     "time_s": ("is {} quicker", "is {} slower"),
+    "enclosed": ("has targets enclosed for {} less of the time", "has targets enclosed for {} more of the time"),
+    "breakouts": ("allows {} fewer break-outs per episode", "allows {} more break-outs per episode"),
     "contact": ("makes contact {} less often", "makes contact {} more often"),
     "standoff_m": ("stops intruders {} nearer in", "stops intruders {} farther out"),
 }
@@ -32,6 +34,11 @@ def findings(controllers: Controllers, episodes: int) -> Iterator[dict[str, Any]
         result = f"succeeds in {percent(success['value'])} of {counted(episodes, 'episode')} ({interval(success, '%')})"
         if _is_estimate(time):
             result += f", in a median of {with_interval(time, 's')}"
+        if _is_estimate(enclosed := scores.get("enclosed")) and _is_estimate(breakouts := scores.get("breakouts")):
+            result += (
+                f". Targets are enclosed for {with_interval(enclosed, '%')} of their time at large, "
+                f"with {with_interval(breakouts)} break-outs per episode"
+            )
         against = " ".join(_differences(scores.get("difference") or {}, first))
         yield {"name": name, "colour": palette.colour(index), "result": f"{result}.", "against": against}
 

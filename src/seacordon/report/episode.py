@@ -3,11 +3,13 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from seacordon.episodes.arrays import Log, axes
+from seacordon.episodes.holds import Breakout, Holds
 from seacordon.errors import InputError
 from seacordon.report.areas import AREAS
 from seacordon.scenario.goal_schema import GoalSettings
@@ -29,6 +31,7 @@ class EpisodeView:
         self.goal: dict[str, Any] = self.settings["goal"]
         self.boats = self["boat_state"].shape[1]
         self.targets = self["target_position"].shape[1]
+        self.holds = Holds.of(log)
 
     def __getitem__(self, name: str) -> np.ndarray:
         return self._arrays[name]
@@ -50,6 +53,22 @@ class EpisodeView:
     def achieved(self) -> str:
         """What a target is once the goal is met for it."""
         return "ringed" if self.goal["kind"] == "ring" else "reached"
+
+    @property
+    def encloses(self) -> bool:
+        """Whether the gaps need only be under 180 degrees."""
+        return self.goal["kind"] == "ring" and self.goal["gap_rule"] == "enclose"
+
+    @property
+    def has_target_hulls(self) -> bool:
+        return "target_state" in self and "target_hull_size" in self
+
+    @cached_property
+    def breakouts(self) -> list[Breakout]:
+        return self.holds.breakouts() if self.holds else []
+
+    def place_of(self, breakout: Breakout) -> np.ndarray:
+        return self["target_position"][self.row_at(breakout["time_s"]), breakout["target"] - 1]
 
     @property
     def breach_m(self) -> float | None:
@@ -88,7 +107,7 @@ class Event:
 
 
 def events(episode: EpisodeView) -> list[Event]:
-    """Every event, the gravest kinds first and in order of time within a kind."""
+    """Every event but the break-outs, the gravest kinds first and in order of time within a kind."""
     teams = episode["assignment"]
     reassigned = np.zeros(teams.shape, bool)
     reassigned[1:] = (teams[1:] != teams[:-1]) & (teams[1:] >= 0)

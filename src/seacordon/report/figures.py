@@ -15,9 +15,12 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Annulus, Circle, Patch
+from matplotlib.markers import MarkerStyle
+from matplotlib.patches import Annulus, Circle, Patch, Polygon
+from matplotlib.path import Path
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import EngFormatter, MaxNLocator
+from matplotlib.transforms import Affine2D
 from numpy.typing import ArrayLike
 
 from seacordon.episodes.arrays import Log
@@ -51,6 +54,7 @@ STYLE: dict[Any, Any] = {
     "xtick.color": palette.MUTED,
     "ytick.color": palette.MUTED,
 }
+_HULL = Path([(1, 0), (0.3, 0.42), (-1, 0.38), (-1, -0.38), (0.3, -0.42), (1, 0)], closed=True)
 
 
 def style() -> AbstractContextManager[None]:
@@ -75,7 +79,7 @@ def svg(figure: Figure) -> bytes:
 
 
 def tracks(log: Log, ax: Axes | None = None, title: str = "") -> Figure:
-    """Every track from its start, in team colours, with the rings as made, the obstacles and the asset."""
+    """Every track from its start, in team colours, with the rings as made, break-outs, obstacles and the asset."""
     episode = EpisodeView(log)
     boats, teams = episode["boat_state"][..., :2], episode["assignment"]
     with style():
@@ -100,7 +104,11 @@ def tracks(log: Log, ax: Axes | None = None, title: str = "") -> Figure:
             _draw_target(ax, episode, target)
         ax.plot(*boats[0].T, "o", color=palette.MUTED, markerfacecolor="white", markersize=4, label="Start")
         ax.plot([], [], "o", color=palette.MUTED, markersize=4, label="Boat in its ring")
-        ax.plot([], [], "D--", color=palette.INK, markersize=4, linewidth=1, label="Target")
+        marker, size = (_HULL, 8) if episode.has_target_hulls else ("D", 4)
+        ax.plot([], [], "--", marker=marker, color=palette.INK, markersize=size, linewidth=1, label="Target")
+        if episode.breakouts:
+            places = np.array([episode.place_of(breakout) for breakout in episode.breakouts])
+            ax.plot(*places.T, "v", color=palette.BREAKOUT, markersize=4, markeredgewidth=0, label="Break-out")
         if episode["contact"].any():
             ax.plot(*boats[episode["contact"]].T, "x", color=palette.ALARM, label="Contact")
         ax.set_aspect("equal", adjustable="datalim")
@@ -112,7 +120,11 @@ def _draw_target(ax: Axes, episode: EpisodeView, target: int) -> None:
     track, when = episode["target_position"][:, target], episode["ringed_at"][target]
     colour, (inner, outer) = palette.colour(target), episode.band
     ax.plot(*track.T, "--", color=palette.INK, linewidth=1)
-    ax.plot(*track[-1], "D", color=colour, markeredgecolor=palette.INK, markersize=5)
+    if episode.has_target_hulls:
+        hull = MarkerStyle(_HULL, transform=Affine2D().rotate(episode["target_state"][-1, target, 2]))
+        ax.plot(*track[-1], marker=hull, color=colour, markeredgecolor=palette.INK, markersize=8, zorder=3)
+    else:
+        ax.plot(*track[-1], "D", color=colour, markeredgecolor=palette.INK, markersize=5)
     if episode.targets <= series.MAX_LINES:
         ax.annotate(
             f"T{target + 1}", track[-1] + (0, outer), (0, 3), textcoords="offset points", ha="center", color=colour
@@ -120,7 +132,12 @@ def _draw_target(ax: Axes, episode: EpisodeView, target: int) -> None:
     if np.isfinite(when):
         row = episode.row_at(when)
         ax.add_patch(Annulus(track[row], outer, outer - inner, color=colour, alpha=0.16, linewidth=0))
-        ax.plot(*episode["boat_state"][row, episode["assignment"][row] == target, :2].T, "o", color=colour, ms=4)
+        teams = episode.holds.teams if episode.holds else episode["assignment"]
+        team = episode["boat_state"][row, teams[row] == target, :2]
+        ax.plot(*team.T, "o", color=colour, ms=4)
+        if episode.encloses and len(team):
+            east, north = (team - track[row]).T
+            ax.add_patch(Polygon(team[np.argsort(np.arctan2(north, east))], color=colour, alpha=0.3, linewidth=1))
 
 
 def assignment_history(log: Log, ax: Axes | None = None, title: str = "") -> Figure:
@@ -150,7 +167,7 @@ def assignment_history(log: Log, ax: Axes | None = None, title: str = "") -> Fig
 
 
 def time_series(log: Log, name: str, ax: Axes | None = None, title: str | None = None, legend: bool = True) -> Figure:
-    """One of the run page's plots, with a colour for each boat: range, gap, speed, heading, thrust or moment."""
+    """One of the run page's plots, with a colour for each boat: range, gap, hold, speed, heading, thrust or moment."""
     episode = EpisodeView(log)
     known = series.time_series(episode)
     if name not in known:

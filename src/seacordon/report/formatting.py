@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from seacordon.episodes.holds import Breakout
 from seacordon.episodes.statistics import Estimate
 from seacordon.scenario.dotted import flattened
 
@@ -30,17 +31,25 @@ class Metric:
 METRICS = {
     "success": Metric("Success", "%", "All ringed in time, with no contact or breach"),
     "time_s": Metric("Time to success", "s", "Median over the successes"),
+    "enclosed": Metric("Time enclosed", "%", "Share of the targets' time at large spent in a ring"),
+    "breakouts": Metric("Break-outs per episode", "", "Rings that broke before their time was up"),
     "contact": Metric("Contact", "%", "Episodes with any"),
     "aground": Metric("Aground", "%", "Episodes in which a boat touched land or a no-go area"),
     "breach": Metric("Breach", "%", "Episodes in which an intruder reached the guarded zone"),
     "ringed": Metric("Ringed", "%", "Every target ringed, with or without contact"),
-    "standoff_m": Metric("Stand-off", "m", "How far from the asset intruders were stopped"),
+    "standoff_m": Metric("Stand-off", "m", "How far from the asset intruders were at the end"),
     "distance_m": Metric("Distance sailed", "m", "By all the boats"),
     "crbaa": Metric("Collision rate with vessels", "%", "CRBAA, per boat and step"),
     "crbao": Metric("Collision rate with obstacles", "%", "CRBAO, per boat and step"),
     "filtered": Metric("Safety filter stepped in", "%", "Share of commands that it changed"),
     "target_speed_m_s": Metric("Target speed", "m/s", "As measured until ringed"),
     "target_top_speed_m_s": Metric("Target top speed", "m/s", "Mean of each episode's greatest"),
+}
+_CAUSES = {
+    "range": "boat {boat} out of range",
+    "gap": "a gap opened",
+    "lost": "boat {boat} lost",
+    "reassigned": "boat {boat} reassigned",
 }
 
 
@@ -109,6 +118,12 @@ def for_terminal(text: str) -> str:
 def counted(count: int, noun: str) -> str:
     """Such as "1 boat" and "1,000 boats"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def breakout_text(breakout: Breakout) -> str:
+    """Such as "Target 2 broke out after 12 s: a gap opened"."""
+    when = f"after {number(breakout['stood_s'])} s" if breakout["stood_s"] else "at once"
+    return f"Target {breakout['target']} broke out {when}: {_CAUSES[breakout['cause']].format_map(breakout)}"
 
 
 def cell(value: object) -> str:

@@ -92,6 +92,10 @@ def _episode_facts(episode: EpisodeView) -> Iterator[tuple[str, str, str]]:
     ringed = np.isfinite(episode["ringed_at"])
     yield f"Targets {episode.achieved}", f"{ringed.sum():,} of {len(ringed):,}", f"by {counted(episode.boats, 'boat')}"
     yield "Duration", f"{number(episode.time[-1])} s", f"of {number(episode.settings['time_limit_s'])} s allowed"
+    if holds := episode.holds:
+        yield METRICS["enclosed"].title, percent(holds.enclosed()), "of the time at large"
+        count = f"{len(episode.breakouts):,}" if episode.breakouts else "None"
+        yield "Break-outs", count, f"of a {number(holds.hold_s)} s hold"
     touched = int(episode["contact"].any(axis=0).sum())
     yield "Contact", counted(touched, "boat") if touched else "None", "any contact is a failure"
     if episode.breach_m is not None:

@@ -8,6 +8,7 @@ RULE = "#dde3e8"
 NO_TEAM = "#8a96a1"
 OBSTACLE = "#b9b2a4"
 ALARM = "#b3261e"
+BREAKOUT = "#8e24aa"
 
 
 def colour(index: int) -> str:

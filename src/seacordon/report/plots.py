@@ -29,6 +29,6 @@ def line(name: str, x: np.ndarray, y: np.ndarray, colour: str, **options: Any) -
 def plot(title: str, unit: str, x_label: str, lines: Sequence[dict[str, Any]], **options: Any) -> dict[str, Any]:
     """One plot. `options` are `band` and `limits`, each a low and a high y, and the `period` at which y wraps.
 
-    A plot with a band has a square-root scale, on which a narrow band stays visible.
+    A plot with a band and no limits has a square-root scale, on which a narrow band stays visible.
     """
     return {"title": title, "unit": unit, "xLabel": x_label, "lines": lines, **options}

@@ -17,6 +17,7 @@ FINE = 2  # drawn this much larger and shrunk, for smooth edges
 WATER = "#f1f6fa"
 GIF_FRAMES, GIF_FRAME_MS, GIF_REST_MS = 120, 60, 1500
 _HULL = np.array([1.0, -0.8 + 0.55j, -0.45, -0.8 - 0.55j])
+_TARGET_HULL = np.array([1.3, 0.4 + 0.55j, -1.2 + 0.5j, -1.2 - 0.5j, 0.4 - 0.55j])
 _DIAMOND = np.array([1, 1j, -1, -1j])
 
 
@@ -35,6 +36,8 @@ class Snapshot:
     band: tuple[float, float]
     breach_m: float | None
     outlines: dict[str, np.ndarray] | None = None  # of a place
+    target_headings: np.ndarray | None = None  # of targets with hulls
+    enclosing: np.ndarray | None = None  # the target in whose standing ring each boat is, or -1
 
 
 def draw(frame: Snapshot, keep_in_view: np.ndarray | None = None, trails: np.ndarray | None = None) -> Image.Image:
@@ -70,10 +73,18 @@ def draw(frame: Snapshot, keep_in_view: np.ndarray | None = None, trails: np.nda
     for target in np.flatnonzero(frame.present).tolist():
         inner, outer = frame.band
         disc(frame.targets[target], outer, palette.colour(target), 110 if frame.ringed[target] else 40, outer - inner)
+    for target in () if frame.enclosing is None else np.unique(frame.enclosing[frame.enclosing >= 0]).tolist():
+        corners = frame.boats[frame.enclosing == target, :2]
+        east, north = (corners - frame.targets[target]).T
+        if len(corners) > 2:
+            outline, ink = pixels(corners[np.argsort(np.arctan2(north, east))]), palette.colour(target)
+            pen.polygon(outline.ravel().tolist(), (*ImageColor.getrgb(ink)[:3], 70), ink)
     for team, trail in zip(frame.teams, () if trails is None else trails.swapaxes(0, 1), strict=False):
         pen.line(pixels(trail).ravel().tolist(), (*ImageColor.getrgb(palette.colour(team))[:3], 130), FINE)
     for target in np.flatnonzero(frame.present).tolist():
-        marker(frame.targets[target], _DIAMOND * 0.9, palette.colour(target), palette.INK)
+        headings = frame.target_headings
+        shape = _DIAMOND * 0.9 if headings is None else _TARGET_HULL * np.exp(1j * headings[target])
+        marker(frame.targets[target], shape, palette.colour(target), palette.INK)
     for boat, team, working in zip(frame.boats, frame.teams, frame.working, strict=True):
         marker(boat[:2], _HULL * np.exp(1j * boat[2]), palette.colour(team) if working else WATER, palette.colour(team))
 
@@ -93,7 +104,9 @@ def gif(log: Log) -> bytes:
     everywhere = np.concatenate([boats[..., :2].reshape(-1, 2), targets[present]])
     corners = np.stack([everywhere.min(0), everywhere.max(0)])
     rows = np.unique(np.linspace(0, len(episode.time) - 1, GIF_FRAMES).round().astype(int))
-    images = []
+    images, enclosing = [], None
+    if holds := episode.holds:
+        enclosing = np.where(np.take_along_axis(holds.standing, np.maximum(holds.teams, 0), axis=1), holds.teams, -1)
     for shown, row in enumerate(rows, 1):
         frame = Snapshot(
             time=episode.time[row],
@@ -107,6 +120,8 @@ def gif(log: Log) -> bytes:
             band=episode.band,
             breach_m=episode.breach_m,
             outlines=episode.outlines,
+            target_headings=episode["target_state"][row, :, 2] if episode.has_target_hulls else None,
+            enclosing=None if enclosing is None else enclosing[row],
         )
         images.append(draw(frame, corners, boats[rows[:shown], :, :2]).quantize(128, Image.Quantize.FASTOCTREE))
     stream, durations = io.BytesIO(), [GIF_FRAME_MS] * (len(images) - 1) + [GIF_REST_MS]

@@ -5,21 +5,30 @@ from typing import Any
 
 import numpy as np
 
+from seacordon.episodes.holds import Breakout
 from seacordon.report import palette, plots
 from seacordon.report.areas import AREAS
 from seacordon.report.episode import EpisodeView, Event, events
+from seacordon.report.formatting import breakout_text
 from seacordon.report.plots import packed
 from seacordon.report.series import plotted_boats, time_series
 
 MAX_POSITIONS = 200_000  # frames times vessels; about 4 MB of page
 MAX_EVENTS = 300
+MAX_BREAKOUTS = 2000
+MAX_UNFOLDED = 8  # more break-outs than this are listed under their targets, lest they bury the other events
 
 
 def replay(episode: EpisodeView) -> dict[str, Any]:
     """The player's `scene` and `plots`, and what the page writes around them."""
     everything = events(episode)
     listed = sorted(everything[:MAX_EVENTS], key=lambda event: event.row)
-    rows = _frames(episode, listed)
+    longest = sorted(episode.breakouts, key=lambda breakout: -breakout["stood_s"])[:MAX_BREAKOUTS]
+    breakouts = [_breakout(episode, breakout) for breakout in sorted(longest, key=lambda one: one["time_s"])]
+    rows = _frames(episode, listed, [episode.row_at(breakout["time"]) for breakout in breakouts])
+    scene = _scene(episode, rows, listed)
+    scene["events"] = sorted(scene["events"] + breakouts, key=lambda event: event["time"])
+    folded = len(breakouts) > MAX_UNFOLDED
     boats = plotted_boats(episode)
     notes = []
     if len(rows) < len(episode.time):
@@ -28,22 +37,47 @@ def replay(episode: EpisodeView) -> dict[str, Any]:
         notes.append(f"The plots show {len(boats)} of the {episode.boats:,} boats: the teams that finished last.")
     if len(listed) < len(everything):
         notes.append(f"The {len(listed)} gravest of {len(everything):,} events are listed.")
+    if len(breakouts) < len(episode.breakouts):
+        notes.append(f"Of {len(episode.breakouts):,} break-outs, the {len(breakouts):,} longest holds are listed.")
     return {
         "episode": episode,
-        "scene": _scene(episode, rows, listed),
+        "scene": scene,
+        "events": [event for event in scene["events"] if not (folded and event["kind"] == "breakout")],
+        "folded": list(_by_target(episode, breakouts)) if folded else [],
         "plots": list(_plots(episode, boats)),
         "boats": boats.tolist(),
         "notes": notes,
     }
 
 
-def _frames(episode: EpisodeView, listed: list[Event]) -> np.ndarray:
+def _breakout(episode: EpisodeView, breakout: Breakout) -> dict[str, Any]:
+    return {
+        "time": breakout["time_s"],
+        "kind": "breakout",
+        "text": breakout_text(breakout),
+        "places": [episode.place_of(breakout).tolist()],
+        "target": breakout["target"],
+        "progress": breakout["stood_s"] / episode.goal["hold_s"],
+    }
+
+
+def _by_target(episode: EpisodeView, listed: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    for target in sorted({event["target"] for event in listed}):
+        stood = [breakout["stood_s"] for breakout in episode.breakouts if breakout["target"] == target]
+        own = [event for event in listed if event["target"] == target]
+        yield {"target": target, "count": len(stood), "longest_s": max(stood), "events": own}
+
+
+def _frames(episode: EpisodeView, listed: list[Event], broken: list[int]) -> np.ndarray:
     """The rows to keep: an even spread, and those of the grave events, so that a ring is seen as it was judged."""
     limit = min(plots.MAX_POINTS, max(2, MAX_POSITIONS // (episode.boats + episode.targets)))
     if len(episode.time) <= limit:
         return np.arange(len(episode.time))
     grave = np.array([event.row for event in listed if event.kind != "reassigned"], int)
     grave = grave[plots.thinned(len(grave), limit // 3)]
+    breaks = np.unique(np.array(broken, int))
+    breaks = breaks[plots.thinned(len(breaks), limit // 6)]
+    grave = np.concatenate([grave, breaks - 1, breaks])  # with the last row of each ring
     return np.union1d(plots.thinned(len(episode.time), limit - len(grave)), grave)
 
 
@@ -78,6 +112,15 @@ def _scene(episode: EpisodeView, rows: np.ndarray, listed: list[Event]) -> dict[
             for event in listed
         ],
     }
+    if episode.has_target_hulls:
+        scene["targetHeadings"] = packed(episode["target_state"][rows, :, 2])
+        scene["targetHulls"] = packed(episode["target_hull_size"])
+    if holds := episode.holds:
+        scene["hold"] = {
+            "seconds": holds.hold_s,
+            "stood": packed(holds.stood_s[rows]),
+            "teams": packed(holds.teams[rows], "<i2"),
+        }
     for name in ("movers", "prediction"):
         if name in episode and episode[name].size:
             scene[name] = packed(episode[name][rows])
@@ -104,4 +147,6 @@ def _plots(episode: EpisodeView, boats: np.ndarray) -> Iterator[dict[str, Any]]:
                 plots.line(f"Target {target + 1}", time, series.targets[rows, target], palette.INK, dashed=True)
                 for target in served[served >= 0][: len(boats)]
             ]
-        yield plots.plot(series.title, series.unit, "s", lines, band=series.band, period=series.period)
+        yield plots.plot(
+            series.title, series.unit, "s", lines, band=series.band, period=series.period, limits=series.limits
+        )

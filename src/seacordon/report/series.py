@@ -19,10 +19,11 @@ class Series:
     band: tuple[float, float] | None = None  # what the goal asks for
     targets: np.ndarray | None = None  # the same quantity for the targets, (row, target)
     period: float | None = None  # where the values wrap round
+    limits: tuple[float, float] | None = None  # of a linear axis
 
 
 def time_series(episode: EpisodeView) -> dict[str, Series]:
-    """The series named range, gap (for a ring goal only), speed, heading, thrust and moment."""
+    """The series named range, speed, heading, thrust and moment, and where they apply, gap and hold."""
     teams, state = episode["assignment"], episode["boat_state"]
     own_target = np.take_along_axis(episode["target_position"], np.maximum(teams, 0)[..., None], axis=1)
     east, north = np.moveaxis(state[..., :2] - own_target, -1, 0)
@@ -33,6 +34,11 @@ def time_series(episode: EpisodeView) -> dict[str, Series]:
     }
     if episode.goal["kind"] == "ring":
         found["gap"] = _gap_series(episode, np.degrees(np.arctan2(north, east)))
+    if holds := episode.holds:
+        stood = np.minimum(np.nan_to_num(holds.stood_s), holds.hold_s)
+        stood = np.where(holds.at_large | ~episode["target_present"], stood, holds.hold_s)
+        own = np.where(teams < 0, np.nan, np.take_along_axis(stood, np.maximum(teams, 0), axis=1))
+        found["hold"] = Series("Hold on own target", "s", own, limits=(0.0, holds.hold_s))
     return found | {
         "speed": Series("Speed over ground", "m/s", _ground_speeds(episode), targets=target_speeds(episode)),
         "heading": Series("Compass heading", "degrees", (90 - np.degrees(state[..., 2])) % 360, period=360),
@@ -70,7 +76,10 @@ def _ground_speeds(episode: EpisodeView) -> np.ndarray:
 
 
 def _gap_series(episode: EpisodeView, bearings: np.ndarray) -> Series:
-    """How far each boat's gap to the next teammate anticlockwise is from 360/K, or its team's sum of those."""
+    """How far each boat's gap to the next teammate anticlockwise is from 360/K, or its team's sum of those.
+
+    Under the rule `enclose`, it is the team's widest gap.
+    """
     rows, boats = np.nonzero(episode["assignment"] >= 0)
     ring = rows * episode.targets + episode["assignment"][rows, boats]  # one number for each team in each row
     order = np.argsort(ring * 720.0 + bearings[rows, boats])
@@ -79,8 +88,13 @@ def _gap_series(episode: EpisodeView, bearings: np.ndarray) -> Series:
     sizes = np.bincount(ring)
     size, first = sizes[ring], (np.cumsum(sizes) - sizes)[ring]
     following = first + (np.arange(len(ring)) - first + 1) % size
-    error = np.where(size > 1, (bearing[following] - bearing) % 360 - 360 / size, np.nan)
     values = np.full(bearings.shape, np.nan)
+    if episode.encloses:
+        widest = np.zeros(len(sizes))
+        np.maximum.at(widest, ring, bearing[following] - bearing + 360 * (following == first))
+        values[rows, boats] = widest[ring]
+        return Series("Widest gap in own team", "degrees", values, (0.0, 180.0), limits=(0.0, 360.0))
+    error = np.where(size > 1, (bearing[following] - bearing) % 360 - 360 / size, np.nan)
     tolerance = episode.goal["gap_tolerance_deg"]
     if episode.goal["gap_rule"] == "sum":
         values[rows, boats] = np.bincount(ring, np.abs(error))[ring]

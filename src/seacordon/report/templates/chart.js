@@ -6,6 +6,9 @@ const TURN = 2 * Math.PI;
 const CHI_SQUARE_95 = 5.991; // two degrees of freedom
 const TRAIL_SEGMENTS = 30000; // drawn per picture; the trails of a large fleet are shorter
 const LEAST_HULL_PX = 14;
+// The port sides of two outlines, from bow to stern, in lengths and beams.
+const HULL = [[0.5, 0], [0.38, 0.26], [0.22, 0.43], [0, 0.5], [-0.5, 0.44], [-0.5, 0]];
+const ARROWHEAD = [[0.55, 0], [-0.45, 0.5], [-0.22, 0]];
 
 class Chart {
   constructor(canvas, scene) {
@@ -30,19 +33,26 @@ class Chart {
     return Array.from({ length: width }, (_, i) => array[from + i] + this.blend * (array[to + i] - array[from + i]));
   }
 
+  /** Likewise a heading, the last of an item's numbers, which turns the shorter way. */
+  heading(array, item, width) {
+    const stride = array.length / this.scene.time.length;
+    const [from, to] = [this.frame, this.next].map((frame) => array[frame * stride + (item + 1) * width - 1]);
+    return from + this.blend * Math.atan2(Math.sin(to - from), Math.cos(to - from));
+  }
+
   boat(index) {
     const { boats, teams, flags, boatCount } = this.scene;
     const [x, y] = this.sample(boats, index, 3);
-    const [from, to] = [this.frame, this.next].map((frame) => boats[(frame * boatCount + index) * 3 + 2]);
-    const heading = from + this.blend * Math.atan2(Math.sin(to - from), Math.cos(to - from));
+    const heading = this.heading(boats, index, 3);
     const at = this.frame * boatCount + index;
     return { index, x, y, heading, team: teams[at], flags: flags[at] };
   }
 
   target(index) {
     const [x, y] = this.sample(this.scene.targets, index, 2);
-    const present = this.scene.present[this.frame * this.scene.targetCount + index];
-    return { index, x, y, present, ringed: this.time + 1e-6 >= (this.scene.ringedAt[index] ?? Infinity) };
+    const at = this.frame * this.scene.targetCount + index;
+    const stood = this.scene.hold?.stood[at] ?? NaN; // NaN while no ring stands
+    return { index, x, y, present: this.scene.present[at], stood, enclosed: stood >= 0, ringed: this.time + 1e-6 >= (this.scene.ringedAt[index] ?? Infinity) };
   }
 
   get boats() {
@@ -68,7 +78,9 @@ class Chart {
     for (const area of scene.areas) this.drawArea(area);
     this.drawHazards();
     for (const target of arrived) this.drawBand(target);
+    for (const target of arrived) if (target.enclosed) this.drawEnclosure(target, boats);
     if (layers.trails) this.drawTrails(boats, arrived);
+    for (const event of scene.events) if (event.kind === "breakout" && event.time <= this.time + 1e-6) this.drawBreakout(event);
     if (layers.prediction) for (const target of arrived) this.drawPrediction(target);
     for (const boat of boats) this.drawTether(boat, targets[boat.team]);
     for (const target of arrived) this.drawTarget(target);
@@ -194,6 +206,32 @@ class Chart {
     this.paint(circles, { fill: colour + (ringed ? "38" : "14"), stroke: colour + (ringed ? "cc" : "66"), dash: ringed ? [] : [3, 3] });
   }
 
+  /** The team's polygon, and an arc that runs clockwise round the band as the hold goes on. */
+  drawEnclosure({ index, x, y, stood, ringed }, boats) {
+    const { hold, boatCount, band } = this.scene;
+    const colour = teamColour(index);
+    const bearing = (boat) => Math.atan2(boat.y - y, boat.x - x);
+    const team = boats.filter((boat) => hold.teams[this.frame * boatCount + boat.index] === index).sort((a, b) => bearing(a) - bearing(b));
+    const corners = [...team, ...team.slice(0, 1)].map((boat) => this.toPixels(boat.x, boat.y));
+    this.line(corners, { fill: `${colour}40`, stroke: colour, width: 1.6 * this.markerSize });
+    if (ringed) return;
+    const arc = (path) => path.arc(...this.toPixels(x, y), band[1] * this.camera.scale, -TURN / 4, TURN * (stood / hold.seconds - 0.25));
+    this.paint(arc, { stroke: colour, width: 4 * this.markerSize });
+  }
+
+  /** Where the target was. Once it is no longer news, the mark is part of the trail. */
+  drawBreakout(event) {
+    const recent = this.isRecent(event);
+    if (!recent && !this.layers.trails) return;
+    const [x, y] = this.toPixels(...event.places[0]);
+    const size = (recent ? 7 : 4) * this.markerSize;
+    this.line([[x - size, y - 0.7 * size], [x + size, y - 0.7 * size], [x, y + size]], { fill: PALETTE.breakout, alpha: recent ? 1 : 0.75 });
+  }
+
+  isRecent(event) {
+    return event.time <= this.time + 1e-6 && this.time - event.time < 0.06 * this.scene.time.at(-1);
+  }
+
   drawTrails(boats, targets) {
     const { scene, frame } = this;
     const first = Math.max(0, frame - Math.ceil(TRAIL_SEGMENTS / (scene.boatCount + scene.targetCount)));
@@ -247,24 +285,34 @@ class Chart {
     const size = 6.5 * this.markerSize;
     const extent = (this.scene.targetLength / 2) * this.camera.scale;
     if (extent > size) this.disc(x, y, extent, { fill: PALETTE.ink, alpha: 0.25 });
-    const corners = [[0, -1], [1, 0], [0, 1], [-1, 0], [0, -1]].map(([dx, dy]) => [px + dx * size, py + dy * size]);
-    this.line(corners, { fill: PALETTE.ink, stroke: teamColour(index), width: 1.5 * this.markerSize });
+    const style = { fill: PALETTE.ink, stroke: teamColour(index), width: 1.5 * this.markerSize };
+    const { targetHulls, targetHeadings } = this.scene;
+    if (targetHulls) {
+      const [length, beam] = [0, 1].map((i) => targetHulls[2 * index + i] * this.camera.scale);
+      const least = 1.15 * LEAST_HULL_PX * this.markerSize;
+      const [along, across] = length < least ? [least, 0.45 * least] : [length, beam];
+      this.line(this.outline(x, y, this.heading(targetHeadings, index, 1), along, across, HULL), style);
+    } else {
+      this.line([[0, -1], [1, 0], [0, 1], [-1, 0], [0, -1]].map(([dx, dy]) => [px + dx * size, py + dy * size]), style);
+    }
   }
 
-  drawBoat({ index, x, y, heading, team, flags }) {
+  /** Both sides of a vessel that is `along` by `across` pixels. */
+  outline(x, y, heading, along, across, side) {
     const [px, py] = this.toPixels(x, y);
-    const [length, beam] = [0, 1].map((i) => this.scene.hulls[2 * index + i] * this.camera.scale);
-    const least = LEAST_HULL_PX * this.markerSize;
-    // An arrowhead is a marker; a hull with a square stern is to scale.
-    const [along, across, side] =
-      length < least
-        ? [least, 0.7 * least, [[0.55, 0], [-0.45, 0.5], [-0.22, 0]]]
-        : [length, beam, [[0.5, 0], [0.38, 0.26], [0.22, 0.43], [0, 0.5], [-0.5, 0.44], [-0.5, 0]]];
     const [cos, sin] = [Math.cos(heading), Math.sin(heading)];
-    const outline = [...side, ...side.map(([a, b]) => [a, -b]).reverse()].map(([a, b]) => [
+    return [...side, ...side.map(([a, b]) => [a, -b]).reverse()].map(([a, b]) => [
       px + a * along * cos - b * across * sin,
       py - a * along * sin - b * across * cos,
     ]);
+  }
+
+  drawBoat({ index, x, y, heading, team, flags }) {
+    const [length, beam] = [0, 1].map((i) => this.scene.hulls[2 * index + i] * this.camera.scale);
+    const least = LEAST_HULL_PX * this.markerSize;
+    // An arrowhead is a marker; a hull with a square stern is to scale.
+    const [along, across, side] = length < least ? [least, 0.7 * least, ARROWHEAD] : [length, beam, HULL];
+    const outline = this.outline(x, y, heading, along, across, side);
     if (flags & FLAG.filtered) this.disc(x, y, 0.8 * along, { fill: SEA.filter, alpha: 0.75 });
     if (index === this.picked) this.disc(x, y, 0.8 * along + 3, { stroke: PALETTE.ink, width: 1.5 });
     const lost = flags & FLAG.lost;
@@ -284,15 +332,19 @@ class Chart {
     const taken = [];
     const place = (words, x, y, style) => {
       const outside = x < 0 || y < 0 || x > this.width || y > this.height;
-      if (outside || taken.some(([a, b]) => Math.abs(a - x) < 16 && Math.abs(b - y) < 11)) return;
-      taken.push([x, y]);
+      const half = Math.max(8, 2.6 * words.length);
+      if (outside || taken.some(([a, b, other]) => Math.abs(a - x) < half + other && Math.abs(b - y) < 11)) return;
+      taken.push([x, y, half]);
       this.text(words, x, y, { align: "center", ...style });
     };
     const ringPx = this.scene.band[1] * scale;
     if (ringPx < 6 && targets.length > 12) return;
-    for (const { index, x, y } of targets.filter((target) => target.present)) {
+    for (const { index, x, y, stood, enclosed, ringed } of targets.filter((target) => target.present)) {
       const [px, py] = this.toPixels(x, y);
-      place(`T${index + 1}`, px, py - (ringPx > 30 ? 15 : ringPx + 14), { colour: PALETTE.ink, font: "600 11px" });
+      const { hold, targetHulls } = this.scene;
+      const held = enclosed && !ringed && (ringPx > 30 || targets.length <= 12) ? `: ${Math.floor(stood + 1e-3)} of ${label(hold.seconds)} s` : "";
+      const above = ringPx > 30 && !held ? Math.max(15, targetHulls ? (targetHulls[2 * index] * scale) / 2 + 10 : 0) : ringPx + 14;
+      place(`T${index + 1}${held}`, px, py - above, { colour: PALETTE.ink, font: "600 11px" });
     }
     if (ringPx < 20 && boats.length > 12) return;
     for (const { index, x, y, team, flags } of boats) {
@@ -315,7 +367,8 @@ class Chart {
   drawStatus(targets) {
     const { achieved, felt, events } = this.scene;
     const count = targets.filter((target) => target.ringed).length;
-    this.text(`${count} of ${targets.length} ${achieved}`, 14, 20, { colour: PALETTE.ink, font: "600 13px", halo: 9 });
+    const held = targets.filter((target) => target.enclosed && !target.ringed).length;
+    this.text(`${count} of ${targets.length} ${achieved}${held ? `, ${held} being held` : ""}`, 14, 20, { colour: PALETTE.ink, font: "600 13px", halo: 9 });
     const lines = [];
     if (felt) {
       const [windEast, windNorth, currentEast, currentNorth] = this.sample(felt, 0, 4);
@@ -326,9 +379,9 @@ class Chart {
       flow("Mean wind", "from", -windEast, -windNorth);
       flow("Mean current", "towards", currentEast, currentNorth);
     }
-    const recent = (event) => event.time <= this.time + 1e-6 && this.time - event.time < 0.06 * this.scene.time.at(-1);
-    for (const { kind, text } of events.filter(recent).slice(-3)) {
-      lines.push([text, { colour: kind === "contact" || kind === "breach" ? PALETTE.alarm : PALETTE.ink }]);
+    const colours = { contact: PALETTE.alarm, breach: PALETTE.alarm, breakout: PALETTE.breakout };
+    for (const { kind, text } of events.filter((event) => this.isRecent(event)).slice(-3)) {
+      lines.push([text, { colour: colours[kind] ?? PALETTE.ink }]);
     }
     lines.forEach(([words, style], i) => this.text(words, 14, 38 + 16 * i, { halo: 8, ...style }));
   }

@@ -101,7 +101,7 @@ class Plot {
   /** The functions from x and from y to pixels. */
   scales() {
     const { left, right, top, bottom } = this.box;
-    const warp = (y) => (this.spec.band ? Math.sign(y) * Math.sqrt(Math.abs(y)) : y);
+    const warp = (y) => (this.spec.band && !this.spec.limits ? Math.sign(y) * Math.sqrt(Math.abs(y)) : y);
     const [[x0, x1], [y0, y1]] = [this.xRange, this.yRange.map(warp)];
     return [(x) => left + ((x - x0) / (x1 - x0)) * (right - left), (y) => bottom - ((warp(y) - y0) / (y1 - y0)) * (bottom - top)];
   }
@@ -117,7 +117,7 @@ class Plot {
   drawAxes(context) {
     const { left, right, top, bottom } = this.box;
     const [toX, toY] = this.scales();
-    const { band, period, xLabel } = this.spec;
+    const { band, period, limits, xLabel } = this.spec;
     const ticks = ([low, high], count) => multiples(roundStep((high - low) / count), low, high);
     if (band) {
       context.fillStyle = "#1c273320";
@@ -126,7 +126,8 @@ class Plot {
     context.textAlign = "right";
     context.textBaseline = "middle";
     const labelled = [];
-    const levels = period ? [0, period / 2, period] : [...(band ?? []).toReversed(), ...ticks(this.yRange, this.compact ? 5 : 7).reverse()];
+    const ceiling = period ?? (this.compact && limits?.[1]);
+    const levels = ceiling ? [0, ceiling / 2, ceiling] : [...(band ?? []).toReversed(), ...ticks(this.yRange, this.compact ? 5 : 7).reverse()];
     for (const y of levels) {
       if (labelled.some((other) => Math.abs(toY(other) - toY(y)) < 12)) continue;
       labelled.push(y);
