@@ -12,12 +12,15 @@ import typer
 from seacordon.cli.options import CONTROLLER_HELP, JsonOption, ScenarioArgument, SchedulerOption, SeedOption, SetOption
 
 FAILURES_SHOWN = 5
+BREAKOUTS_SHOWN = 10
 METRICS_SHOWN = (
     "success",
     "contact",
     "aground",
     "breach",
     "time_s",
+    "enclosed",
+    "breakouts",
     "standoff_m",
     "distance_m",
     "filtered",
@@ -34,6 +37,7 @@ def run(
     figure: Annotated[
         list[Path] | None, typer.Option(help="Also save the tracks (.svg, .pdf, .png) or a .gif. Repeatable.")
     ] = None,
+    as_json: JsonOption = False,
     overrides: SetOption = None,
 ) -> None:
     """Play one episode and write its replay page.
@@ -42,6 +46,7 @@ def run(
     Examples:
       seacordon run encircle-6v2
       seacordon run guard-6v2 --controller slots --set targets.speed_m_s=2
+      seacordon run cordon-6v2 --json
       seacordon run encircle-6v2 --controller mine:ring --figure ring.gif --figure tracks.pdf
     """
     from seacordon.episodes.geojson import tracks_geojson
@@ -62,7 +67,8 @@ def run(
         write_atomic(folder / "report.html", played.page())
         for path in dict.fromkeys(figure or ()):
             save_figure(played, path)
-    print(f"{'Success' if played.success else 'Failure'}. {played.verdict}\nReplay: {folder / 'report.html'}")
+    summary = played.summary | {"report": str(folder / "report.html")}
+    print(json.dumps(summary, indent=2, allow_nan=False) if as_json else _episode_as_text(summary))
 
 
 def evaluate(
@@ -119,6 +125,19 @@ def evaluate(
 def new_folder(scenario: str) -> Path:
     stem = re.sub(r"[^\w.-]", "_", Path(scenario).stem)
     return next(path for number in itertools.count(1) if not (path := Path("runs") / f"{stem}-{number:03}").exists())
+
+
+def _episode_as_text(summary: dict[str, Any]) -> str:
+    from seacordon.report.formatting import breakout_text, counted, percent
+
+    lines = [f"{'Success' if summary['success'] else 'Failure'}. {summary['verdict']}"]
+    if (breakouts := summary["breakouts"]) is not None:
+        count = counted(len(breakouts), "break-out") if breakouts else "no break-out"
+        lines.append(f"Targets were enclosed for {percent(summary['enclosed'])} of their time at large, with {count}.")
+        lines += [f"  {one['time_s']:6.1f} s  {breakout_text(one)}" for one in breakouts[:BREAKOUTS_SHOWN]]
+        if len(breakouts) > BREAKOUTS_SHOWN:
+            lines.append("  More break-outs are listed by --json and in the replay.")
+    return "\n".join([*lines, f"Replay: {summary['report']}"])
 
 
 def _as_text(summary: dict[str, Any]) -> str:

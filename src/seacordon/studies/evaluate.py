@@ -10,6 +10,7 @@ import numpy as np
 from seacordon.assembly.controllers import Choice, assemble, name_of
 from seacordon.episodes import metrics
 from seacordon.episodes.arrays import Log
+from seacordon.episodes.holds import Breakout, Holds
 from seacordon.episodes.log import check_size, make_log, replay_command
 from seacordon.episodes.rollout import joined, play
 from seacordon.episodes.tally import Tally
@@ -45,6 +46,41 @@ class Episode(Result):
     @property
     def time_s(self) -> float:
         return float(self.log["time"][-1])
+
+    @property
+    def enclosed(self) -> float | None:
+        """The share of the targets' time at large spent in a ring, or None where the goal need not be held."""
+        holds = Holds.of(self.log)
+        return holds.enclosed() if holds else None
+
+    @property
+    def breakouts(self) -> list[Breakout] | None:
+        """Each ring that broke before it had been held for long enough, or None where the goal need not be held."""
+        holds = Holds.of(self.log)
+        return holds.breakouts() if holds else None
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The JSON document."""
+        log = self.log
+        return {
+            "format": 1,
+            "scenario": str(log["name"]),
+            "controller": str(log["controller"]),
+            "seed": int(log["seed"]),
+            "episode": int(log["episode"][0]),
+            "success": self.success,
+            "outcome": str(log["outcome"][0]),
+            "verdict": self.verdict,
+            "time_s": self.time_s,
+            "ringed_at_s": [None if np.isnan(when) else when for when in log["ringed_at"][0].tolist()],
+            "enclosed": self.enclosed,
+            "breakouts": self.breakouts,
+            "command": str(log["command"][0]),
+        }
+
+    def to_json(self) -> str:
+        return json.dumps(self.summary, indent=2, allow_nan=False)
 
     def table(self) -> tables.DataFrame:
         """A row for each vessel at each time, as in `tracks.csv`."""
