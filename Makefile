@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 .PHONY: demo quick test check
 
 demo: $(VENV)/.installed
-	$(BIN)/seacordon run encircle-6v2
+	$(BIN)/seacordon run cordon-6v2
 
 quick: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest -n 2 --dist loadfile -m "not slow"

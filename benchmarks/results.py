@@ -10,6 +10,9 @@ CYCLES = ["limit-cycle", "learned", "limit-cycle-bounded"]  # the others are com
 NEW_HULL = "boats.hull={length_m=3.5,mass_kg=180,top_speed_m_s=3.6,turn_rate_deg_s=18}"
 FAULTS = "boats.count=7 boats.lost=1 links.loss=0.3 sensors.position_noise_m=4 goal.hold_s=10"
 CASES = [
+    *((f"cordon-{name}", ["slots", "learned"], 1000) for name in ("6v2", "3v1", "6v2-open", "6v2-rib")),
+    ("cordon-6v2 boats.hull=otter", ["slots", "learned"], 1000),
+    ("cordon-80v20", ["slots", "learned"], 200),
     ("encircle-6v2", ["slots", "learned", "limit-cycle-bounded", "two-stage"], 1000),
     ("encircle-6v2 goal.hold_s=10", ["learned"], 1000),
     ("guard-6v2", [*CYCLES, "slots"], 1000),

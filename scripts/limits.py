@@ -39,7 +39,10 @@ class Sweep:
 
 
 HELD = {"goal.hold_s": 10}
+CORDON_SPEEDS = [2.0, 2.2, 2.4, 2.5, 2.6, 2.7, 2.8, 2.9, 3.0]
 SWEEPS = [
+    Sweep("Cordon: target's speed, m/s", "cordon-6v2", "targets.speed_m_s", CORDON_SPEEDS),
+    Sweep("The same against points, m/s", "cordon-6v2", "targets.speed_m_s", CORDON_SPEEDS, {"targets.hull": False}),
     Sweep("Intruder speed, m/s", "guard-6v2", "targets.speed_m_s", [1.0, 1.5, 2.0, 2.25, 2.5, 2.75, 3.0, 3.5], HELD),
     Sweep(
         "Gap-seeking target's speed, m/s",
@@ -104,8 +107,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--episodes", type=int, default=256)
     episodes = parser.parse_args().episodes
-    figure = Figure(figsize=(11, 6), layout="constrained")
-    panels = figure.subplots(2, 3, sharey=True).ravel()
+    figure = Figure(figsize=(13, 6), layout="constrained")
+    panels = figure.subplots(2, 4, sharey=True).ravel()
     fleets = [str(SWEEPS[-1].episodes(value, episodes)) for value in SWEEPS[-1].values]
     parts = [
         "# Where each controller fails",
