@@ -85,7 +85,7 @@ def target_pipeline_of(s: Scenario, physics: Physics, layout: Layout) -> TargetP
     # Evaders keep clear by themselves, and no fixed obstacle is put on an intruder's straight way in open water.
     clear_way = name == "straight" and points and s.asset is not None and s.place is None and not s.obstacles.moving
     avoidance: list[AbstractAvoidance] = []
-    if layout.obstacles.number and not (clear_way or name in (*EVADING, "mixed")):
+    if layout.obstacles.number and not (clear_way or name in EVADING):
         avoidance.append(RoundObstacles(layout.obstacles.number))
     if physics.place is not None and physics.place.waters is not None:
         avoidance.append(AlongShore())

@@ -65,8 +65,9 @@ def _target_speeds(s: Scenario) -> Iterator[str]:
         return
     cruise = np.broadcast_to(np.ravel(fleet_at(targets.hull, targets.count, s.step_s)[0].cruise_speed), targets.count)
     own_burst = targets.behaviour in BOLTING and targets.burst_m_s != TargetSettings().burst_m_s
-    for makes, (_, speed) in zip(cruise, targets.spans("speed_m_s"), strict=True):
-        for key, wanted in (("speed_m_s", speed), ("burst_m_s", targets.burst_m_s * own_burst)):
+    for makes, span in zip(cruise, targets.spans("speed_m_s"), strict=True):
+        usual = "speed_m_s" if span == targets.speed_m_s else "each.speed_m_s"
+        for key, wanted in ((usual, span[1]), ("burst_m_s", targets.burst_m_s * own_burst)):
             if wanted > makes + 1e-3:
                 yield f"targets.{key} is {wanted:g}, but targets.hull makes {makes:.3g} m/s at step_s = {s.step_s:g}"
 

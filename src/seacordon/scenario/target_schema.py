@@ -17,7 +17,7 @@ Mixable = Literal["straight", Tactic, "gap", "learned"]
 Behaviour = Literal["potential", "escape-along", "escape-random", "dash", "feint", "track", Mixable, "mixed"]
 TACTICS = get_args(Tactic)
 # What the rest of a scenario needs to know of a behaviour.
-EVADING = ("gap", "learned", *TACTICS)  # they keep within a turn rate, and clear of everything
+EVADING = ("gap", "learned", *TACTICS, "mixed")  # they keep within a turn rate, and clear of everything
 ESCAPING = ("escape-along", "escape-random")  # they run far, so they get more time and a wider chart
 BOLTING = (*ESCAPING, "dash", "feint")  # they burst beyond their usual speed
 STEADY = ("straight", *BOLTING)  # they seldom turn, so the tracker smooths more
@@ -34,8 +34,9 @@ def _targets_start(*starts: str) -> Only:
 def _behaviour(*names: str) -> Only:
     every = set(TACTICS) <= set(names)
     listing = " or ".join(dict.fromkeys("a tactic" if every and name in TACTICS else name for name in names))
-    mixed = ", alone or mixed" if set(names) & set(get_args(Mixable)) else ""
-    return Only(f"when targets.behaviour is {listing}{mixed}", lambda s: bool(set(names) & set(s.targets.in_play())))
+    mixed = ", alone or mixed" if set(names) & set(get_args(Mixable)) and "mixed" not in names else ""
+    when = f"when targets.behaviour is {listing}{mixed}"
+    return Only(when, lambda s: bool(set(names) & {s.targets.behaviour, *s.targets.in_play()}))
 
 
 def _shared(name: str) -> Only:
@@ -120,9 +121,9 @@ class TargetSettings(Settings):
         45.0,
         80.0,
     )
-    """How far a tactic bears off to each side."""
+    """How far a tactic bears off to each side. `jink` goes up to twice as far."""
     period_s: Annotated[Span[Annotated[Positive, Field(ge=1)]], _behaviour(*TACTICS[:-1])] = (16.0, 30.0)
-    """The time in which a tactic repeats."""
+    """The time in which a tactic repeats. `loop` and `double-back` take half as long again."""
     lull: Annotated[Span[Share], _behaviour("surge")] = (0.0, 0.3)
     """The share of its speed that a target keeps between surges."""
     burst_m_s: Annotated[Speed, _behaviour(*BOLTING)] = 3.6

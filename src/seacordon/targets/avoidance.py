@@ -10,6 +10,7 @@ from jax import Array
 from seacordon.world.batch import argmin_weights, once, reduce_any, reduce_sum, row_index, tree_where
 from seacordon.world.geometry import Number, Vec, cpa_time, speed_along, vec_sum
 from seacordon.world.neighbours import nearest
+from seacordon.world.raster import Outline
 from seacordon.world.state import Physics, World
 
 EDGE_RINGS = 3.0  # targets stay this many ring radii inside the edge of the charted square
@@ -65,8 +66,20 @@ class AlongShore(AbstractAvoidance):
         distance, seaward = land.gauge(at)
         spare = jnp.maximum(distance - 2 * land.grid.cell() - wanted.length() * step_s / 2, 0.0)
         velocity = wanted + seaward * jnp.maximum(-wanted.dot(seaward) - spare / step_s, 0.0)
-        edge = land.grid.reach - EDGE_RINGS * physics.goal.radius
+        edge = _edge(physics, land)
         velocity = Vec(
             *(jnp.where((jnp.abs(p) > edge) & (p * v > 0), 0.0, v) for p, v in ((at.x, velocity.x), (at.y, velocity.y)))
         )
         return velocity * (land.along(at, at + velocity * step_s) > 0)
+
+
+def _edge(physics: Physics, land: Outline) -> Number:
+    return land.grid.reach - EDGE_RINGS * physics.goal.radius
+
+
+def nearest_limit(physics: Physics, land: Outline, at: Vec) -> tuple[Array, Vec]:
+    """The distance to the shore or to the chart's edge, whichever is less, and the direction in which it grows."""
+    shore, sideways = land.gauge(at), jnp.abs(at.x) > jnp.abs(at.y)
+    inward = -Vec(jnp.sign(at.x) * sideways, jnp.sign(at.y) * ~sideways)
+    to_edge = _edge(physics, land) + at.dot(inward)
+    return tree_where(to_edge < shore[0], (to_edge, inward), shore)

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from seacordon.targets.avoidance import nearest_limit
 from seacordon.targets.behaviour import AbstractBehaviour, drawn_by_odds, on_course
 from seacordon.targets.gap import RESOLVE, EvaderLimits
 from seacordon.targets.observation import TargetObservation
@@ -16,6 +17,7 @@ from seacordon.world.spawn import Interval
 from seacordon.world.state import Physics, World
 
 FORESIGHT_S = 6.0  # a target steers round whatever it could reach within this time
+SHORE_CELLS = 2.0  # of the chart's raster, which it leaves to the shore besides
 
 
 class Moment(NamedTuple):
@@ -36,7 +38,7 @@ TACTICS: dict[str, Callable[[Moment], Manoeuvre]] = {
     "weave": lambda now: (now.swing * jnp.sin(TURN * now.periods), 1.0),
     "surge": lambda now: (0.0, jnp.where(now.periods % 1 < 0.5, 1.0, now.lull)),
     "jink": lambda now: (2 * now.swing * now.chance, 1.0),
-    "loop": lambda now: (jnp.sign(now.swing) * TURN * jnp.minimum(now.periods % 1.5, 1.0), 1.0),
+    "loop": lambda now: (jnp.copysign(TURN, now.swing) * jnp.minimum(now.periods % 1.5, 1.0), 1.0),
     "double-back": lambda now: (jnp.where(now.periods % 1.5 < 1, 0.0, TURN / 2), 1.0),
     "stretch": lambda now: (now.from_farthest, 1.0),
 }
@@ -64,7 +66,8 @@ class Tactics(AbstractBehaviour):
         chasers = nearby.is_boat & (nearby.distance < self.trigger_m)
         manoeuvre = self._manoeuvre(physics, world, nearby, chasers, course)
         angle, share = tree_where(reduce_any(chasers), manoeuvre, (0.0, 1.0))
-        direction = self._way_clear(physics, world, nearby, heading, Vec.at_angle(angle).from_frame(course))
+        wanted = _clear_of_shore(physics, world, heading, course, Vec.at_angle(angle).from_frame(course))
+        direction = self._way_clear(physics, world, nearby, heading, wanted)
         heading, velocity = self.limits.sail(physics, world, nearby, heading, direction, share * world.targets.speed)
         return (heading, first), velocity
 
@@ -89,3 +92,17 @@ class Tactics(AbstractBehaviour):
         counted = nearby.real & (nearby.clearance < 1.5 * margin + FORESIGHT_S * world.targets.speed)
         reach = nearby.distance - nearby.clearance + 1.25 * margin
         return tree_where(reduce_any(counted), nearby.widest_opening(counted, reach, heading, wanted, RESOLVE), wanted)
+
+
+def _clear_of_shore(physics: Physics, world: World, heading: Vec, course: Vec, wanted: Vec) -> Vec:
+    """A target that `wanted` would take ashore bears away along it, and so keeps its speed."""
+    if physics.place is None or physics.place.waters is None:
+        return wanted
+    land, reach = physics.place.waters.land, FORESIGHT_S * world.targets.speed + 1e-3
+    distance, seaward = nearest_limit(physics, land, world.targets.position)
+    inshore = jnp.clip((distance - SHORE_CELLS * land.grid.cell()) / reach - 1, -0.5, 1.0)  # the most, as a sine
+    if physics.breach_m is not None:  # the asset may lie at a quay
+        inshore = jnp.maximum(inshore, -course.dot(seaward))
+    side = jnp.where(seaward.cross(heading + wanted * 0.9) < 0, -1.0, 1.0)  # turning back would cost it speed
+    along = Vec(-inshore, side * jnp.sqrt(jnp.maximum(1 - inshore**2, 0.0))).from_frame(seaward)
+    return tree_where(-wanted.dot(seaward) > inshore + 1e-3, along, wanted)

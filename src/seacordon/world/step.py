@@ -17,8 +17,8 @@ from seacordon.world.contact import Clearances, clearances_during
 from seacordon.world.disturbance import Filter
 from seacordon.world.formation import Formation
 from seacordon.world.geometry import Number, Vec
-from seacordon.world.grounding import can_ground, load_that_shifts, overrun
-from seacordon.world.hull import Hull, Inputs, Motion
+from seacordon.world.grounding import can_ground, kept_afloat
+from seacordon.world.hull import Forces, Hull, Inputs, Motion
 from seacordon.world.neighbours import Teams
 from seacordon.world.rng import Padding
 from seacordon.world.state import Physics, Surroundings, World
@@ -98,13 +98,17 @@ def _targets_sailed(physics: Physics, world: World, command: TargetCommand) -> t
     if hull is None or before is None or substeps is None or command.inputs is None:
         return replace(targets, position=wanted * step_s, velocity=wanted), None
 
-    around = world.target_surroundings(physics)
-    forcing = Forcing(_applied(hull, command.inputs, at_large), around)
-    motion = _sailed(hull, substeps, before, forcing, step_s)
-    if can_ground(physics, world):
-        stopping = load_that_shifts(hull, before.heading, overrun(physics, world, motion.position), step_s)
-        forcing = replace(forcing, around=replace(around, load=around.load + stopping))
-        motion = _sailed(hull, substeps, before, forcing, step_s)
+    around, inputs = world.target_surroundings(physics), _applied(hull, command.inputs, at_large)
+
+    if can_ground(physics, world) and hull.water is not None:  # pinned in a current, it meets far more drag abeam
+        substeps = 2 * jnp.asarray(substeps)
+
+    def sail(load: Forces) -> Motion:
+        return _sailed(hull, substeps, before, Forcing(inputs, replace(around, load=load)), step_s)
+
+    load = around.load
+    motion, load = kept_afloat(physics, world, sail, load) if can_ground(physics, world) else (sail(load), load)
+    forcing = Forcing(inputs, replace(around, load=load))
     arrived = world.arrived(physics)
     motion = tree_where(arrived, motion, replace(before, position=Vec.zeros(arrived.shape)))
     velocity = motion.over_ground(around.current) * arrived
