@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Bool, Float
 
-from seacordon.world.batch import count, once, reduce_max, reduce_min, reduce_sum
+from seacordon.world.batch import count, once, reduce_any, reduce_max, reduce_min, reduce_sum
 from seacordon.world.geometry import TURN, Number, Vec, vec_sum
 
 ANGLE_ERROR = 1e-5  # of a computed gap, rad
@@ -42,6 +42,12 @@ class Formation(eqx.Module):
     def gap_behind(self) -> Array:
         return TURN - reduce_max(jnp.where(self.present, self.mate_angle, 0.0))
 
+    def open_behind(self) -> Array:
+        """Whether the gap behind is half a turn or more."""
+        # Rounding can put two boats on one bearing each just behind the other, which would hide that gap.
+        behind = (self.mate_angle > TURN / 2 + ANGLE_ERROR) & (self.mate_angle < TURN - ANGLE_ERROR)
+        return ~reduce_any(self.present & behind)
+
     def gap_error(self) -> Array:
         """How far the gap ahead is from an even share of the circle [rad]."""
         return jnp.abs(self.gap_ahead() - TURN / self.size())
@@ -73,8 +79,8 @@ class Goal(eqx.Module):
 
     def out_of_place(self, formation: Formation) -> Array:
         misplaced = (formation.range < self.min_range) | (formation.range > self.max_range)
-        if self.gaps == "enclose":  # two boats on one bearing would each hide the gap ahead of the other
-            return misplaced | (formation.gap_behind() > TURN / 2 - ANGLE_ERROR)
+        if self.gaps == "enclose":
+            return misplaced | formation.open_behind()
         return misplaced | (formation.gap_error() > self.gap_tolerance) if self.gaps == "each" else misplaced
 
     def met(self, size: Array, out_of_place: Array, gap_error: Array) -> Array:

@@ -29,7 +29,9 @@ def can_ground(physics: Physics, world: World) -> bool:
     return len(world.obstacles.radius) > 0 or (physics.place is not None and physics.place.waters is not None)
 
 
-def kept_afloat(physics: Physics, world: World, sail: Callable[[Forces], Motion], load: Forces) -> tuple[Motion, Forces]:
+def kept_afloat(
+    physics: Physics, world: World, sail: Callable[[Forces], Motion], load: Forces
+) -> tuple[Motion, Forces]:
     """Each target's step, and `load` with what stops it added. `sail` gives the step under a load, from the origin.
 
     A hull's drag is not linear, so the load is corrected until nothing overruns.
