@@ -14,7 +14,7 @@ from seacordon.world.bodies import NEVER
 from seacordon.world.geometry import Vec
 from seacordon.world.hull import Inputs
 from seacordon.world.neighbours import nearest
-from seacordon.world.step import formation_of, step
+from seacordon.world.step import TargetCommand, formation_of, step
 
 TARGETS = [(0, 0), (500, 0)]
 FAR_TEAM = on_circle((500, 0), 100, [0, 90, 180])
@@ -23,7 +23,7 @@ _step = jax.jit(step)
 
 
 def one_step(task, sim, world=None, target_velocity=((0, 0), (0, 0))):
-    return _step(task.physics, world or sim.world, IDLE, sim.teams, points(target_velocity))
+    return _step(task.physics, world or sim.world, IDLE, sim.teams, TargetCommand(points(target_velocity)))
 
 
 @pytest.mark.parametrize(

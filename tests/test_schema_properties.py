@@ -20,6 +20,7 @@ pytest.importorskip("xarray", reason="needs the geo extra")
 import seacordon
 from seacordon.assembly.controllers import assemble
 from seacordon.scenario.dotted import flattened
+from seacordon.scenario.fields import Only
 from seacordon.scenario.hulls import HULLS
 from seacordon.scenario.load import load
 from seacordon.scenario.schema import Scenario
@@ -60,6 +61,9 @@ CONTEXTS = {
             "goal": {"kind": "reach"},
         },
     ),
+    "a cordon": ("cordon-6v2", {}),
+    "targets with twin propellers": ("cordon-6v2", {"targets": {"hull": HULLS["otter"]}}),
+    "targets by four figures": ("cordon-6v2", {"targets": {"hull": HULLS["rib"], "behaviour": "surge"}}),
     "a recorded vessel": (
         "ring-3v1",
         {
@@ -96,6 +100,17 @@ def values_by_key(model, prefix=""):
             yield from values_by_key(table, f"{prefix}{name}.")
 
 
+def conditional_defaults(model, prefix=""):
+    for name, field in model.model_fields.items():
+        if any(isinstance(mark, Only) for mark in field.metadata):
+            yield prefix + name, field.get_default(call_default_factory=True)
+        for table in (
+            part for part in parts(field.annotation) if isinstance(part, type) and issubclass(part, BaseModel)
+        ):
+            yield from conditional_defaults(table, f"{prefix}{name}.")
+
+
+CONDITIONAL = dict(conditional_defaults(Scenario))
 VALUES = {key: values for key, values in values_by_key(Scenario) if key not in CHARTED}
 NAMES = {name for key in VALUES for name in (key, key.rpartition(".")[2]) if "." in name or "_" in name}
 
@@ -134,12 +149,15 @@ def test_every_setting_refuses_nonsense_and_accepts_something():
     tables, never = {key.rpartition(".")[0] for key in VALUES}, []
     for key, values in VALUES.items():
         tried = [] if key in tables | files else [*values, True]
+        if key in CONDITIONAL:  # its default is accepted even where it has no effect
+            tried = [value for value in tried if CONDITIONAL[key] not in (value, (value, value))]
         homes = (name for name in CONTEXTS if any(assembled(name, {key: value}) for value in tried))
         if (home := next(homes, None)) is None:
             never.append(key)
         for value in NONSENSE:
             assembled(home or "a recorded vessel", {key: value})
-    assert set(never) - tables - files == {"boats.hull.drive.max_moment_n_m"}  # the Otter steers with twin propellers
+    unused = {f"{side}.hull.drive.max_moment_n_m" for side in ("boats", "targets")}  # the Otter has twin propellers
+    assert set(never) - tables - files == unused, "no value was accepted: add one of CONTEXTS in which it has an effect"
 
 
 @settings(max_examples=15 * EXAMPLES)
@@ -163,7 +181,7 @@ def test_what_is_not_refused_plays_to_a_finite_end_from_a_clear_start(context):
         return (stages := assembled(context, changes)) is not None and structure(stages) == usual
 
     @settings(max_examples=EXAMPLES, suppress_health_check=list(HealthCheck))
-    @given(changes_among([key for key in VALUES if key != "time_limit_s" and "boats.hull." not in key], 25, 25))
+    @given(changes_among([key for key in VALUES if key != "time_limit_s" and ".hull." not in key], 25, 25))
     def play(proposed):
         changes = {"time_limit_s": 60 if "place" in CONTEXTS[context][1] else 20}
         for key, value in proposed.items():

@@ -21,27 +21,30 @@ from seacordon.learning.wrappers import AutoReset
 SIZES = {"boat": 5, "agent": 5, "target": 2, "world": 3, "time": 4}
 
 
-def declared(node):
-    """Each array of a structure whose field declares a shape, with that declaration."""
+def declared(node, fleet="boat"):
+    """Each array of a structure whose field declares a shape, with that declaration, and the fleet that it is of."""
     if dataclasses.is_dataclass(node):
         hints = get_type_hints(type(node))
         for name, value in vars(node).items():
             for hint in (hints.get(name), *get_args(hints.get(name))):
                 if isinstance(hint, type) and issubclass(hint, AbstractArray) and hasattr(value, "shape"):
-                    yield f"{type(node).__name__}.{name}", value, hint
-            yield from declared(value)
+                    yield f"{type(node).__name__}.{name}", value, hint, fleet
+            yield from declared(value, "target" if name in ("targets", "target_forcing") else fleet)
 
 
 def checked(structure):
     fields = list(declared(structure))
-    for name, value, hint in fields:
+    for name, value, hint, fleet in fields:
+        sizes = SIZES | {"vessel": SIZES[fleet]}
         with jaxtyped("context"):
-            assert isinstance(np.zeros(list(SIZES.values())), Float[np.ndarray, " ".join(SIZES)])  # binds the names
+            assert isinstance(np.zeros(list(sizes.values())), Float[np.ndarray, " ".join(sizes)])  # binds the names
             assert isinstance(value, hint), f"{name} is {value.dtype}{list(value.shape)}, not {hint.__name__}"
     return len(fields)
 
 
-@pytest.mark.parametrize(("scenario", "changes"), [("encircle-6v2", {}), ("guard-6v2", {"links.centre": False})])
+@pytest.mark.parametrize(
+    ("scenario", "changes"), [("encircle-6v2", {}), ("guard-6v2", {"links.centre": False}), ("cordon-6v2", {})]
+)
 def test_the_engine_and_the_learners_keep_to_their_declared_shapes(scenario, changes):
     env = seacordon.make(scenario, 3, overrides={"boats.count": 5} | changes)
     task, learner, counts = env.task, Ppo(PpoSettings(), "body-1", "thrust"), []
