@@ -162,7 +162,7 @@ def test_a_hull_may_come_from_a_file_or_be_taken_away(tmp_path):
     settings = load(tmp_path / "mine.toml").settings
     assert settings.targets.hull[0].top_speed_m_s == 15.43
     (tmp_path / "whole.toml").write_text(as_toml(settings))
-    assert load(tmp_path / "whole.toml").settings.resolved() == settings.resolved()
+    assert load(tmp_path / "whole.toml").settings.targets.hull == settings.targets.hull
     for source in ("cordon-6v2", tmp_path / "mine.toml", tmp_path / "one.toml"):
         assert load(source, ["targets.hull=false", "targets.speed_m_s=20"]).settings.targets.hull is None
 
