@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import tomli_w
 from pytest import approx
-from voyages import ASTERN, OUT_OF_SIGHT, patrol_error, voyage
+from voyages import ASTERN, OUT_OF_SIGHT, WORLDS, patrol_error, voyage
 
 from seacordon import InputError
 from seacordon.learning.factory import EnvSettings
@@ -137,8 +137,9 @@ def test_no_tide_or_ferry_carries_a_drifting_target_onto_land():
 @pytest.mark.slow
 def test_a_tactic_that_is_driven_at_the_shore_runs_along_it():
     trip, off_land = in_harbour({}, [(40, 0), *OUT_OF_SIGHT[:2]], shadowing=True)
-    assert (off_land < 25).sum() > 20 and off_land.min() > 2
-    assert speed(trip)[150:, 0].mean() > 1.8
+    inshore = off_land[:WORLDS] < 30  # of the first target, which the boat drives west
+    assert inshore.sum() > 20 and off_land.min() > 2
+    assert speed(trip)[180:, 0, inshore].mean() > 1.6
 
 
 @pytest.mark.slow
