@@ -139,6 +139,7 @@ def test_a_tactic_that_is_driven_at_the_shore_runs_along_it():
     trip, off_land = in_harbour({}, [(40, 0), *OUT_OF_SIGHT[:2]], shadowing=True)
     inshore = off_land[:WORLDS] < 30  # of the first target, which the boat drives west
     assert inshore.sum() > 20 and off_land.min() > 2
+    assert np.median(off_land[:WORLDS][inshore]) > 9  # it bears away, and does not scrape along
     assert speed(trip)[180:, 0, inshore].mean() > 1.6
 
 
