@@ -65,7 +65,7 @@ def policy(observations):
     return model.predict(observations, deterministic=True)[0]
 
 
-controller = seacordon.adapters.as_controller(policy, "velocity")
+controller = seacordon.adapters.as_controller(policy, "velocity", hold_s=1.0)
 for samples in (0, SAMPLES):
     model.learn(samples, reset_num_timesteps=False)
     table = seacordon.evaluate(SCENARIO, controller, episodes=256).table()

@@ -56,7 +56,7 @@ def trace_method(scenario, method):
             _traced.add(structure)
         shapes = jax.eval_shape(jax.vmap(spec.learner.policy), state.learner)
         policies.append(jax.tree.map(lambda array: np.zeros(array.shape[1:], array.dtype), shapes))
-    trace_step(*job.method.trial(job.scenario, job.settings, job.method.policy(policies)))
+    trace_step(*job.method.trial(job.scenario, job.settings, job.policy(policies)))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Exported controllers, run by ONNX Runtime."""
 
 import runpy
+from dataclasses import replace
 from pathlib import Path
 
 import jax
@@ -14,7 +15,7 @@ from seacordon import InputError
 from seacordon.deploy.export import onboard_controller
 from seacordon.deploy.onnx_translation import to_onnx
 from seacordon.policies.recurrent import RecurrentPolicy
-from seacordon.policies.weights import SHIPPED
+from seacordon.policies.weights import SHIPPED, load_policy
 from seacordon.scenario.load import load
 from seacordon.world.batch import once, reduce_min, reduce_sum
 from seacordon.world.geometry import Vec
@@ -75,11 +76,18 @@ def lstm_for_each_boat():
     return jax.tree.map(lambda leaf: random.normal(0, 0.2, leaf.shape).astype("f4"), shapes)
 
 
-@pytest.mark.parametrize("name", [path.stem for path in sorted(SHIPPED.iterdir()) if "." not in path.stem] + ["lstm"])
+MADE = {
+    "lstm": lstm_for_each_boat,
+    "period": lambda: replace(load_policy(SHIPPED / "two-stage.safetensors")[0], period_s=3.0),
+}
+
+
+@pytest.mark.parametrize("name", [*(path.stem for path in sorted(SHIPPED.iterdir()) if "." not in path.stem), *MADE])
 @pytest.mark.slow
 def test_every_policy_agrees_with_jax_and_ignores_empty_rows(name, tmp_path):
-    choice, path = lstm_for_each_boat() if name == "lstm" else name, tmp_path / "boat.onnx"
+    choice, path = MADE[name]() if name in MADE else name, tmp_path / "boat.onnx"
     metadata = seacordon.export(choice, path, scenario="guard-6v2", boat=2, mates=3, hazards=4)
+    assert float(metadata["period_s"]) == (getattr(choice, "period_s", 0) or float(metadata["step_s"]))
     decide = jax.jit(onboard_controller(load("guard-6v2").settings, choice, 2, 3, 4).decide)
     pilot, random = Simulated(path), np.random.default_rng(0)
     inputs, limits = pilot.blank(), [float(metadata[key]) for key in ("max_thrust_n", "max_moment_n_m")]

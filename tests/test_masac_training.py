@@ -39,7 +39,7 @@ def test_resuming_in_a_new_process_restores_the_replay_too(cli, tmp_path):
     [
         ({"train.sac.capacity": 100}, "must be at least 1024"),
         ({"train.sac.capacity": 10**8}, "lower its capacity"),
-        ({"train.env.hold_s": 1.0}, "needs train.sac.recurrent = false"),
+        ({"train.env.hold_s": 1.0, "train.hold_in_use": False}, "a memory must keep its pace"),
         ({"train.env.weights.captur": 1.0}, "Did you mean 'capture'"),
         ({"train.preset": "print"}, "Did you mean 'printed'"),
     ],

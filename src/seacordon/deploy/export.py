@@ -20,6 +20,7 @@ from seacordon.errors import InputError, checked_integer, require
 from seacordon.learning.run_directory import SETTINGS_FILE, read_settings
 from seacordon.plugins.plugin import is_code
 from seacordon.plugins.views import boat_picture
+from seacordon.policies.period import steps_in
 from seacordon.policies.recurrent import Actor
 from seacordon.scenario.checks import checked_scenario
 from seacordon.scenario.dotted import flattened, merged, nested
@@ -115,6 +116,7 @@ def _of_boat(controller: Controller, boat: int) -> Controller:
 
 def _described(onboard: OnboardController) -> dict[str, str]:
     pipeline, setup = onboard.controller.pipeline, onboard.setup
+    period_s = getattr(onboard.controller.guidance, "period_s", 0.0)
     optional = {
         "slowing near late news": pipeline.supervisors,
         "safety filter": pipeline.safety,
@@ -125,6 +127,7 @@ def _described(onboard: OnboardController) -> dict[str, str]:
     return {
         "step_s": f"{setup.step_s:g}",
         "rate_hz": f"{1 / setup.step_s:g}",
+        "period_s": f"{max(steps_in(period_s, setup.step_s), 1) * setup.step_s:g}",
         "units": "SI: m, s, rad, N and N m",
         "frames": "world: x east, y north; body: u ahead, v to port; turning is positive anticlockwise",
         "includes": ", ".join(stages),

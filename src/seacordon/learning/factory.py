@@ -16,6 +16,7 @@ from seacordon.learning.rewards import AbstractReward
 from seacordon.learning.sharded_env import Env
 from seacordon.learning.wrappers import ActionRepeat
 from seacordon.plugins.plugin import code_name, is_code, plugins_in
+from seacordon.policies.period import steps_in
 from seacordon.policies.policy import USUAL_FEATURES, Actions
 from seacordon.registry import FEATURES, REWARDS
 from seacordon.runtime import placed, shards_for
@@ -37,7 +38,7 @@ class EnvSettings(Settings):
     """What a boat [observes](observations.md). Unset: `sight-1` for velocities, else `body-1`;
     for two-stage, `cordon-sight-1` or `cordon-1`."""
     hold_s: Annotated[float, Field(ge=0, le=10)] = 0.0
-    """How long an action lasts in training; at least one step. The trained policy acts at every step."""
+    """How long an action lasts; at least one step. The trained policy decides at the same period."""
     reward: str = "dense"
     """One of the [rewards](#rewards). Any works with any method that trains boats."""
     weights: dict[str, Real] = {}
@@ -51,7 +52,7 @@ class EnvSettings(Settings):
 
     def hold(self, step_s: float) -> int:
         """The control steps that an action lasts."""
-        return max(round(self.hold_s / step_s), 1)
+        return max(int(steps_in(self.hold_s, step_s)), 1)
 
     def applied(self, task: Task) -> Task:
         """The task with these starts and this rule for contact."""

@@ -1,6 +1,6 @@
 """What a training method is, and the two that belong to no paper. `registry.METHODS` lists them all."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Self
 
@@ -37,12 +37,31 @@ class TrainSettings(Settings):
     """Steps between validations; 0 is never."""
     validation_episodes: Annotated[int, Field(ge=1, le=100_000)] = 128
     """Episodes in each validation."""
+    hold_in_use: bool = True
+    """If false, no period is stored, and the trained policy decides at every step whatever `env.hold_s` was."""
     env: EnvSettings = Field(default_factory=EnvSettings)
     """The environment. `seacordon.make` takes these as keywords."""
 
-    def completed(self, scenario: Scenario) -> Self:
-        """With whatever follows from the files that they name."""
+    def completed(self, scenario: Scenario, given: Collection[str]) -> Self:
+        """With whatever follows from the files that they name. `given` has the keys that the user set."""
         return self
+
+    def scenarios(self, scenario: Scenario) -> list[Scenario]:
+        """All that the policy is trained for, starting with the command's own."""
+        return [scenario]
+
+    def remembers(self) -> bool:
+        """Whether the policy has a memory, which must run at the pace at which it learned."""
+        return False
+
+    def period_s(self, scenario: Scenario) -> float:
+        """Between the trained policy's decisions; 0 is every step."""
+        if not self.remembers():
+            return self.env.hold_s if self.hold_in_use else 0.0
+        step_s = min(each.step_s for each in self.scenarios(scenario))
+        if not self.hold_in_use and self.env.hold(step_s) > 1:
+            raise InputError("train.hold_in_use = false needs train.env.hold_s = 0: a memory must keep its pace")
+        return max(self.env.hold_s, step_s) if self.hold_in_use else 0.0
 
     def recorded(self) -> dict[str, Any]:
         """What must not change on resuming."""
@@ -55,7 +74,8 @@ class PpoTraining(TrainSettings):
     mix: str | None = None
     """More scenarios, each with `worlds` worlds: `general`, `skiff` or a [mix file](settings.md#mix-files)."""
     start: str | None = None
-    """A PPO policy to go on from, such as `learned`. It brings its features and widths; the critic starts afresh."""
+    """A PPO policy to go on from, such as `learned`. It brings its features, widths and any period.
+    The critic starts afresh."""
     ppo: PpoSettings = Field(default_factory=PpoSettings)
     """Proximal policy optimisation."""
 
@@ -65,10 +85,15 @@ class PpoTraining(TrainSettings):
             raise InputError(f"train.start = {self.start} is not a policy that PPO trained")
         return policy
 
-    def completed(self, scenario: Scenario) -> Self:
+    def scenarios(self, scenario: Scenario) -> list[Scenario]:
+        others = scenarios_in(self.mix) if self.mix else []
+        return [scenario, *(with_stages(other, scenario.control) for other in others)]
+
+    def completed(self, scenario: Scenario, given: Collection[str]) -> Self:
         if not self.start:
             return self
-        design = self.starting_policy(scenario).design()
+        policy = self.starting_policy(scenario)
+        design = policy.design()
         widths = self.ppo.widths if "widths" in self.ppo.model_fields_set else None
         for key, value in {
             "env.features": self.env.features,
@@ -77,7 +102,8 @@ class PpoTraining(TrainSettings):
         }.items():
             if value not in (None, own := design[key.partition(".")[2]]):
                 raise InputError(f"train.{key} is {value}, but train.start = {self.start} has {own}")
-        env = self.env.model_copy(update={"features": design["features"]})
+        hold_s = self.env.hold_s if "env.hold_s" in given else policy.period_s or self.env.hold_s
+        env = self.env.model_copy(update={"features": design["features"], "hold_s": hold_s})
         return self.model_copy(update={"env": env, "ppo": self.ppo.model_copy(update={"widths": design["widths"]})})
 
     def recorded(self) -> dict[str, Any]:
@@ -107,7 +133,7 @@ class Method:
 
 def _ppo(scenario: Scenario, settings: PpoTraining) -> list[RunnerSpec]:
     first = boat_env(scenario, settings.env)
-    others = [with_stages(other, scenario.control) for other in (scenarios_in(settings.mix) if settings.mix else ())]
+    others = settings.scenarios(scenario)[1:]
     envs = [ActionRepeat(first, settings.env.hold(scenario.step_s))]
     envs += [ActionRepeat(boat_env(s, settings.env, first.reward), settings.env.hold(s.step_s)) for s in others]
     actor = settings.starting_policy(scenario).network if settings.start else None

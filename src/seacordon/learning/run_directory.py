@@ -45,6 +45,7 @@ def read_settings(folder: Path) -> dict[str, Any] | None:
     shards = settings["train"].get("shards") if isinstance(settings["train"], dict) else None
     if not all(type(count) is int and count > 0 for count in (settings.get("steps"), shards)):
         raise InputError(f"{path} is damaged: steps and train.shards must be whole numbers above 0")
+    settings["train"].setdefault("hold_in_use", False)  # the first release stored no period
     return dict(settings)
 
 

@@ -6,8 +6,8 @@ import signal
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +43,11 @@ class Job:
     steps: int
     folder: Path
     made_by: dict[str, Any]
+    period_s: float
+
+    def policy(self, parts: Sequence[Any]) -> AbstractStored:
+        """From each runner's own."""
+        return replace(self.method.policy(parts), period_s=self.period_s)
 
 
 class Trainer:
@@ -76,9 +81,7 @@ class Trainer:
             raise KeyboardInterrupt
 
     def policy(self) -> AbstractStored:
-        return self.job.method.policy(
-            [runner.policy(state) for runner, state in zip(self.runners, self.states, strict=True)]
-        )
+        return self.job.policy([runner.policy(state) for runner, state in zip(self.runners, self.states, strict=True)])
 
     def _iterate(self) -> None:
         for number, runner in enumerate(self.runners):

@@ -12,11 +12,13 @@ from jax import Array
 from seacordon.control.guidance import AbstractGuidance, Command
 from seacordon.policies.columns import line_of_sight
 from seacordon.policies.networks import MLP
+from seacordon.policies.period import Held
 from seacordon.registry import FEATURES
-from seacordon.sensing.picture import Picture
+from seacordon.sensing.picture import Picture, Setup
 from seacordon.storage.tensors import stored_as
 from seacordon.world.geometry import Vec
 from seacordon.world.hull import Inputs
+from seacordon.world.rng import Rng
 
 Actions = Literal["velocity", "thrust", "gentle-thrust"]
 USUAL_FEATURES: dict[str, str] = {"velocity": "sight-1", "thrust": "body-1", "gentle-thrust": "body-1"}
@@ -45,9 +47,10 @@ def features_and_actions(design: dict[str, Any]) -> tuple[str, Actions]:
 
 
 class AbstractStored(eqx.Module):
-    """What a weights file holds: `cls.new(key, **policy.design())` has the same structure as `policy`."""
+    """What a weights file holds: `cls.new(key, **policy.design())` is shaped as `policy`, but for its period."""
 
     kind: ClassVar[str]  # its name in the file, and in `registry.POLICY_KINDS`
+    period_s: float = eqx.field(static=True, default=0.0, kw_only=True)  # between decisions; 0 is every step
 
     @classmethod
     @abc.abstractmethod
@@ -58,7 +61,26 @@ class AbstractStored(eqx.Module):
 
 
 class AbstractPolicy(AbstractGuidance, AbstractStored):
-    """Guidance that can be stored."""
+    """Guidance that can be stored. It decides once in its period, and holds the command between."""
+
+    @abc.abstractmethod
+    def kind_of_action(self) -> Actions: ...
+
+    def first_memory(self, shape: tuple[int, ...]) -> Any:
+        return None
+
+    @abc.abstractmethod
+    def decide(self, memory: Any, picture: Picture) -> tuple[Any, Command]: ...
+
+    def init(self, key: Rng, setup: Setup) -> Any:
+        memory, kind = self.first_memory(key.low.shape), Vec if self.kind_of_action() == "velocity" else Inputs
+        return Held.first(memory, kind, key.low.shape) if self.period_s else memory
+
+    def act(self, memory: Any, picture: Picture) -> tuple[Any, Command]:
+        if not self.period_s:
+            return self.decide(memory, picture)
+        held = memory.after_step(lambda own: self.decide(own, picture), self.period_s, picture.setup.step_s)
+        return held, held.command
 
 
 class FeedForwardPolicy(AbstractPolicy):
@@ -78,5 +100,8 @@ class FeedForwardPolicy(AbstractPolicy):
         widths = self.network.widths()
         return {"features": self.features, "actions": self.actions, "widths": widths}
 
-    def act(self, memory: None, picture: Picture) -> tuple[None, Command]:
+    def kind_of_action(self) -> Actions:
+        return self.actions
+
+    def decide(self, memory: None, picture: Picture) -> tuple[None, Command]:
         return None, command_of(self.actions, self.network(FEATURES[self.features](picture)), picture)

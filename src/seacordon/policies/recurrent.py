@@ -15,9 +15,8 @@ from seacordon.control.guidance import Command
 from seacordon.policies.networks import MLP, Dense
 from seacordon.policies.policy import AbstractPolicy, Actions, command_of, features_and_actions
 from seacordon.registry import FEATURES
-from seacordon.sensing.picture import Picture, Setup
+from seacordon.sensing.picture import Picture
 from seacordon.storage.tensors import stored_as
-from seacordon.world.rng import Rng
 
 T = TypeVar("T")
 Pair = tuple[Array, Array]
@@ -167,10 +166,13 @@ class RecurrentPolicy(AbstractPolicy):
             "copies": len(first.bias),
         }
 
-    def init(self, key: Rng, setup: Setup) -> Array:
-        return jnp.zeros((self.actors.lstm.memory_size, *key.low.shape))
+    def kind_of_action(self) -> Actions:
+        return self.actions
 
-    def act(self, memory: Array, picture: Picture) -> tuple[Array, Command]:
+    def first_memory(self, shape: tuple[int, ...]) -> Array:
+        return jnp.zeros((self.actors.lstm.memory_size, *shape))
+
+    def decide(self, memory: Array, picture: Picture) -> tuple[Array, Command]:
         features = jnp.moveaxis(FEATURES[self.features](picture), -1, 0)
         outputs, memory = act_as_fleet(self.actors, features.T[None], memory.T)
         return memory.T, command_of(self.actions, jnp.moveaxis(jnp.tanh(outputs[0, ..., :2]).T, 0, -1), picture)

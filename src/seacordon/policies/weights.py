@@ -1,6 +1,7 @@
 """Trained policies on disk."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,8 @@ SHIPPED = Path(__file__).parent / "shipped"
 
 def save_policy(path: Path, policy: AbstractStored, stages: Mapping[str, Any], made_by: Mapping[str, Any]) -> None:
     """`stages` are the `[control]` settings that the policy comes with; `made_by` says how it was trained."""
-    header = {"policy": policy.kind, "design": policy.design(), "stages": stages, "made_by": made_by}
+    design = policy.design() | ({"period_s": policy.period_s} if policy.period_s else {})
+    header = {"policy": policy.kind, "design": design, "stages": stages, "made_by": made_by}
     save_tensors(path, "weights", FORMAT, header, policy)
 
 
@@ -35,7 +37,11 @@ def load_weights(path: Path) -> tuple[AbstractStored, dict[str, Any]]:
     header = read_header(path, "weights", FORMAT)
     try:
         cls, stages = POLICY_KINDS[header["policy"]], dict(header["stages"])
-        like = jax.eval_shape(lambda: cls.new(jax.random.key(0), **header["design"]))
+        design = dict(header["design"])
+        period_s = float(design.pop("period_s", 0.0))
+        if not 0 <= period_s < np.inf:
+            raise ValueError(f"a period of {period_s} s")
+        like = replace(jax.eval_shape(lambda: cls.new(jax.random.key(0), **design)), period_s=period_s)
     except (LookupError, TypeError, ValueError, ArithmeticError) as error:
         raise InputError(f"{path} holds a policy or features that this release does not know: {error}") from None
     arrays = read_arrays(path, header)

@@ -24,7 +24,7 @@ from seacordon.report.formatting import percent
 from seacordon.report.pages import training_page
 from seacordon.report.results import Result
 from seacordon.runtime import shards_for
-from seacordon.scenario.dotted import nested
+from seacordon.scenario.dotted import flattened, nested
 from seacordon.scenario.fields import refuse_idle, validated
 from seacordon.scenario.load import Loaded, Overrides, Source, load, parse_overrides
 from seacordon.scenario.plugin_settings import plugins_named
@@ -34,6 +34,7 @@ from seacordon.world.rng import checked_seed
 
 LEAST_WORLDS_PER_SHARD = 16
 RECENT_EPISODES = 100
+KEPT_ON_RESUMING = ("hold_in_use",)  # unless they are given, since their defaults differ between releases
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ class Request:
         method, loaded, stored = METHODS[self.method], self.loaded, run_directory.read_settings(folder)
         own = {key.removeprefix("train."): value for key, value in self.changes.items() if key.startswith("train.")}
         scenario, settings = with_stages(loaded.settings, method.stages), _settings(method, own, stored)
-        settings = settings.completed(scenario)
+        settings = settings.completed(scenario, flattened(own))
         steps = self.steps or (stored or {}).get("steps", method.steps)
         arguments = Loaded(loaded.name, {**loaded.overrides, **self.changes}, loaded.settings).arguments()
         command = f"seacordon train {arguments} --method {shlex.quote(self.method)} --steps {steps} --seed {seed}"
@@ -125,7 +126,8 @@ class Request:
             saved = checkpoint_header(folder)
             if saved and saved["steps"] >= steps:  # nothing is left to do, so the record of what was done stands
                 record = {key: stored.get(key, value) for key, value in record.items()}
-        return Job(method, scenario, settings, seed, steps, folder, {"command": record["command"]}), record
+        made_by = {"command": record["command"]}
+        return Job(method, scenario, settings, seed, steps, folder, made_by, settings.period_s(scenario)), record
 
     def train(self, folder: Path, seed: int, *, resume: bool, progress: bool) -> Training:
         seed = checked_seed(seed)
@@ -152,8 +154,9 @@ def _settings(method: Method, own: Mapping[str, Any], stored: dict[str, Any] | N
     preset = own.pop("preset", "default")
     if preset != "default" and (not isinstance(preset, str) or preset not in method.presets):
         raise unknown("train.preset", str(preset), ["default", *method.presets])
+    kept = {key: stored["train"][key] for key in KEPT_ON_RESUMING if stored and key in stored["train"]}
     settings = validated(
-        method.settings, nested({**method.defaults, **method.presets.get(preset, {}), **own}), "train."
+        method.settings, nested({**method.defaults, **method.presets.get(preset, {}), **kept, **own}), "train."
     )
     refuse_idle(settings, own)
     # The shards are part of the arithmetic, so a resumed run keeps its own on any machine.

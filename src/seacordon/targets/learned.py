@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -13,6 +13,7 @@ from jax import Array
 from seacordon.errors import InputError
 from seacordon.policies.columns import NOTATION, Column, Entry, entries, stacked
 from seacordon.policies.networks import MLP
+from seacordon.policies.period import Held
 from seacordon.policies.policy import AbstractStored
 from seacordon.policies.weights import POLICY_FILE, SHIPPED, load_weights
 from seacordon.storage.tensors import stored_as
@@ -125,14 +126,45 @@ class LearnedEvader(AbstractEvader):
     limits: EvaderLimits
     policies: tuple[EvaderPolicy, ...]
 
+    def start(self, physics: Physics, world: World) -> Any:
+        """The heading, and beside it the last decision if any policy needs that."""
+        heading = super().start(physics, world)
+        return (heading, self._undecided(world)) if self._keeps_decisions() else heading
+
     def intend(self, physics: Physics, world: World, nearby: TargetObservation, heading: Vec) -> tuple[Vec, Array]:
+        """As at an episode's first decision."""
+        _, wanted = self._decide(self._undecided(world).memory, physics, world, nearby, heading)
+        return wanted.unit(), wanted.length()
+
+    def steer(self, memory: Any, physics: Physics, world: World) -> tuple[Any, Vec]:
+        if not self._keeps_decisions():
+            return super().steer(memory, physics, world)
+        (heading, held), nearby = memory, TargetObservation.of(physics, world)
+        period_s = _drawn(world, [jnp.full(1, policy.period_s) for policy in self.policies])[..., 0]
+        held = held.after_step(lambda own: self._decide(own, physics, world, nearby, heading), period_s, physics.step_s)
+        turned, velocity = self.limits.sail(physics, world, nearby, heading, held.command.unit(), held.command.length())
+        return (turned, held), velocity
+
+    def _keeps_decisions(self) -> bool:
+        return any(policy.period_s for policy in self.policies)
+
+    def _undecided(self, world: World) -> Held:
+        return Held.first(None, Vec, world.targets.position.x.shape)
+
+    def _decide(
+        self, memories: Any, physics: Physics, world: World, nearby: TargetObservation, heading: Vec
+    ) -> tuple[Any, Vec]:
         frame, features = evader_features(self.limits, physics, world, nearby, heading)
-        drawn = world.rng.fork("evader").uniform()[..., None] * len(self.policies)
-        action = self.policies[0].network(features)
-        for number, policy in enumerate(self.policies[1:], 1):
-            action = jnp.where(drawn >= number, policy.network(features), action)
-        velocity = velocity_of(action, frame, world)
-        return velocity.unit(), velocity.length()
+        actions = [policy.network(features) for policy in self.policies]
+        return memories, velocity_of(_drawn(world, actions), frame, world)
+
+
+def _drawn(world: World, options: Sequence[Array]) -> Array:
+    """Of one `[..., world, value]` array for each policy, that of each episode's own."""
+    drawn, chosen = world.rng.fork("evader").uniform()[..., None] * len(options), options[0]
+    for number, option in enumerate(options[1:], 1):
+        chosen = jnp.where(drawn >= number, option, chosen)
+    return chosen
 
 
 def load_evader(path: Path) -> EvaderPolicy:

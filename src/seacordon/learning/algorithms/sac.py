@@ -26,7 +26,7 @@ LOG_STD_RANGE = (-4.0, 1.0)
 
 class SacSettings(Settings):
     recurrent: bool = True
-    """If false, plain layers replace the LSTMs. Only then may `env.hold_s` exceed a step."""
+    """If false, plain layers replace the LSTMs."""
     shared: bool = True
     """One actor and pair of critics for all boats, or their own for each."""
     lstm_width: Annotated[int, Field(ge=1, le=1024)] = 32

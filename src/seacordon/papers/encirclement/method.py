@@ -19,11 +19,12 @@ class MasacTraining(TrainSettings):
     sac: SacSettings = Field(default_factory=SacSettings)
     """Soft actor-critic. Equations are the encirclement paper's."""
 
+    def remembers(self) -> bool:
+        return self.sac.recurrent
+
 
 def _masac(scenario: Scenario, settings: MasacTraining) -> list[RunnerSpec]:
     env, hold, sac = boat_env(scenario, settings.env), settings.env.hold(scenario.step_s), settings.sac
-    if sac.recurrent and hold > 1:
-        raise InputError("train.env.hold_s needs train.sac.recurrent = false: an LSTM must run at the pace it learned")
     shards, least = settings.shards or 1, max(settings.rollout, sac.window)
     sampling = sac.sampling(settings.worlds, shards)
     if sampling.slots < least:

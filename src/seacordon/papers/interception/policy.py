@@ -13,11 +13,10 @@ from seacordon.control.guidance import Command
 from seacordon.papers.interception.features import farthest_of_team, interception_radius
 from seacordon.policies.learned_crab import CHOICES, CONDITIONS, LearnedCrab
 from seacordon.policies.networks import MLP
-from seacordon.policies.policy import AbstractPolicy, FeedForwardPolicy
-from seacordon.sensing.picture import Picture, Setup
+from seacordon.policies.policy import AbstractPolicy, Actions, FeedForwardPolicy
+from seacordon.sensing.picture import Picture
 from seacordon.storage.tensors import stored_as
 from seacordon.world.batch import tree_where
-from seacordon.world.rng import Rng
 
 
 class TwoStagePolicy(AbstractPolicy):
@@ -58,21 +57,24 @@ class TwoStagePolicy(AbstractPolicy):
             "compensator": self.compensator.network.widths(),
         }
 
-    def init(self, key: Rng, setup: Setup) -> Array:
-        return jnp.zeros(key.low.shape, bool)
+    def kind_of_action(self) -> Actions:
+        return self.navigation.actions
 
-    def act(self, memory: Array, picture: Picture) -> tuple[Array, Command]:
-        goal, (_, navigating) = picture.setup.goal, self.navigation.act(None, picture)
+    def first_memory(self, shape: tuple[int, ...]) -> Array:
+        return jnp.zeros(shape, bool)
+
+    def decide(self, memory: Array, picture: Picture) -> tuple[Array, Command]:
+        goal, (_, navigating) = picture.setup.goal, self.navigation.decide(None, picture)
         if goal.gaps == "any":
             return memory, navigating
         able = picture.target.known & ~picture.target_ringed & (picture.formation().size() >= goal.min_boats)
         able &= picture.target.velocity.length() < picture.setup.hull.cruise_speed
         limit = interception_radius(goal) * jnp.where(memory, self.back_at, self.switch_at)
         ringing = able & (farthest_of_team(picture) < limit)
-        return ringing, tree_where(ringing, self.encirclement.act(None, picture)[1], navigating)
+        return ringing, tree_where(ringing, self.encirclement.decide(None, picture)[1], navigating)
 
     def compensator_of_its_own(self) -> LearnedCrab:
         return self.compensator
 
-    def is_ringing(self, memory: Array, picture: Picture) -> Array:
-        return memory
+    def is_ringing(self, memory: Any, picture: Picture) -> Array:
+        return memory.memory if self.period_s else memory
