@@ -14,6 +14,7 @@ import seacordon
 from seacordon import InputError
 from seacordon.deploy.export import onboard_controller
 from seacordon.deploy.onnx_translation import to_onnx
+from seacordon.policies.memory import MemoryPolicy
 from seacordon.policies.recurrent import RecurrentPolicy
 from seacordon.policies.weights import SHIPPED, load_policy
 from seacordon.scenario.load import load
@@ -76,7 +77,14 @@ def lstm_for_each_boat():
     return jax.tree.map(lambda leaf: random.normal(0, 0.2, leaf.shape).astype("f4"), shapes)
 
 
+def with_memory():
+    policy = MemoryPolicy.new(jax.random.key(0), features="sight-1", actions="velocity", widths=[8], memory=4)
+    random = np.random.default_rng(0)
+    return replace(jax.tree.map(lambda leaf: random.normal(0, 0.2, leaf.shape).astype("f4"), policy), period_s=2.0)
+
+
 MADE = {
+    "memory": with_memory,
     "lstm": lstm_for_each_boat,
     "period": lambda: replace(load_policy(SHIPPED / "two-stage.safetensors")[0], period_s=3.0),
 }

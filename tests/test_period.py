@@ -49,7 +49,9 @@ def positions(world):
     ("method", "settings"),
     [
         ("ppo", {"env.near_starts": 0}),
+        ("ppo", {"env.near_starts": 0, "env.actions": "thrust", "ppo.memory": 8}),
         ("evader", {"against": "pursuit"}),
+        ("evader", {"against": "pursuit", "ppo.memory": 8}),
     ],
 )
 @pytest.mark.slow
@@ -101,6 +103,7 @@ def test_a_command_lasts_as_many_steps_as_an_action_in_training(period_s, step_s
         ("ppo", {}, 1.0),
         ("ppo", {"env.hold_s": 0}, 0.0),
         ("ppo", {"hold_in_use": False}, 0.0),
+        ("ppo", {"env.hold_s": 0, "ppo.memory": 8}, 0.2),
         ("evader", {}, 1.0),
         ("masac", {}, 0.2),
         ("masac", {"env.hold_s": 1}, 1.0),

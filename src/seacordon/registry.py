@@ -61,6 +61,7 @@ POLICY_KINDS = Registry(
     "kind of policy",
     {
         "feed-forward": "policies.policy:FeedForwardPolicy",
+        "memory": "policies.memory:MemoryPolicy",
         "recurrent": "policies.recurrent:RecurrentPolicy",
         "evader": "targets.learned:EvaderPolicy",
         "two-stage": "papers.interception.policy:TwoStagePolicy",

@@ -16,7 +16,8 @@ from seacordon.learning.mix import checksum, scenarios_in
 from seacordon.learning.runner import RunnerSpec
 from seacordon.learning.target_env import evasion_trial, target_env
 from seacordon.learning.wrappers import ActionRepeat
-from seacordon.policies.policy import AbstractStored, FeedForwardPolicy
+from seacordon.policies.memory import PpoPolicy, recall_of
+from seacordon.policies.policy import AbstractStored
 from seacordon.scenario.fields import Settings
 from seacordon.scenario.schema import ControlSettings, Scenario
 from seacordon.targets.learned import EVADER_FEATURES, EvaderPolicy
@@ -74,16 +75,19 @@ class PpoTraining(TrainSettings):
     mix: str | None = None
     """More scenarios, each with `worlds` worlds: `general`, `skiff` or a [mix file](settings.md#mix-files)."""
     start: str | None = None
-    """A PPO policy to go on from, such as `learned`. It brings its features, widths and any period.
-    The critic starts afresh."""
+    """A PPO policy to go on from, such as `learned`. It brings its features, widths, and any memory or period.
+    `ppo.memory` can add a memory to one that has none. The critic starts afresh."""
     ppo: PpoSettings = Field(default_factory=PpoSettings)
     """Proximal policy optimisation."""
 
-    def starting_policy(self, scenario: Scenario) -> FeedForwardPolicy:
+    def starting_policy(self, scenario: Scenario) -> PpoPolicy:
         policy = assemble(scenario, self.start or "")[1].guidance
-        if not isinstance(policy, FeedForwardPolicy):
+        if not isinstance(policy, PpoPolicy):
             raise InputError(f"train.start = {self.start} is not a policy that PPO trained")
         return policy
+
+    def remembers(self) -> bool:
+        return self.ppo.memory > 0
 
     def scenarios(self, scenario: Scenario) -> list[Scenario]:
         others = scenarios_in(self.mix) if self.mix else []
@@ -93,18 +97,20 @@ class PpoTraining(TrainSettings):
         if not self.start:
             return self
         policy = self.starting_policy(scenario)
-        design = policy.design()
+        design = {"memory": self.ppo.memory} | policy.design()
         widths = self.ppo.widths if "widths" in self.ppo.model_fields_set else None
         for key, value in {
             "env.features": self.env.features,
             "env.actions": self.env.actions,
             "ppo.widths": widths,
+            "ppo.memory": self.ppo.memory if "memory" in self.ppo.model_fields_set else None,
         }.items():
             if value not in (None, own := design[key.partition(".")[2]]):
                 raise InputError(f"train.{key} is {value}, but train.start = {self.start} has {own}")
         hold_s = self.env.hold_s if "env.hold_s" in given else policy.period_s or self.env.hold_s
         env = self.env.model_copy(update={"features": design["features"], "hold_s": hold_s})
-        return self.model_copy(update={"env": env, "ppo": self.ppo.model_copy(update={"widths": design["widths"]})})
+        ppo = self.ppo.model_copy(update={"widths": design["widths"], "memory": design["memory"]})
+        return self.model_copy(update={"env": env, "ppo": ppo})
 
     def recorded(self) -> dict[str, Any]:
         return super().recorded() | ({"mix_checksum": checksum(self.mix)} if self.mix else {})
@@ -117,6 +123,9 @@ class EvaderTraining(TrainSettings):
     """The boats' controller."""
     ppo: PpoSettings = Field(default_factory=PpoSettings)
     """Proximal policy optimisation."""
+
+    def remembers(self) -> bool:
+        return self.ppo.memory > 0
 
 
 @dataclass(frozen=True)
@@ -136,8 +145,8 @@ def _ppo(scenario: Scenario, settings: PpoTraining) -> list[RunnerSpec]:
     others = settings.scenarios(scenario)[1:]
     envs = [ActionRepeat(first, settings.env.hold(scenario.step_s))]
     envs += [ActionRepeat(boat_env(s, settings.env, first.reward), settings.env.hold(s.step_s)) for s in others]
-    actor = settings.starting_policy(scenario).network if settings.start else None
-    learner = Ppo(settings.ppo, first.features, first.actions, settings.shards or 1, actor)
+    start = settings.starting_policy(scenario) if settings.start else None
+    learner = Ppo(settings.ppo, first.features, first.actions, settings.shards or 1, start)
     return [RunnerSpec("", envs, learner, settings.worlds, settings.rollout)]
 
 
@@ -160,6 +169,6 @@ EVADER = Method(
     steps=1_000_000,
     stages=ControlSettings(),
     runners=_evader,
-    policy=lambda policies: EvaderPolicy(policies[0].network),
+    policy=lambda policies: EvaderPolicy(policies[0].network, recall_of(policies[0])),
     trial=lambda scenario, settings, policy: evasion_trial(scenario, settings.against, policy),
 )

@@ -42,8 +42,11 @@ class Lstm(eqx.Module):
     def memory_size(self) -> int:
         return 0 if self.feedback is None else self.feedback.shape[-1] // 2
 
-    def __call__(self, inputs: Array, memory: Array | None = None) -> tuple[Array, Array]:
-        """The outputs for `[time, ..., input]`, and the memory after them. It starts from zero unless one is given."""
+    def __call__(self, inputs: Array, memory: Array | None = None, kept: Array | None = None) -> Pair:
+        """The outputs for `[time, ..., input]`, and the memory after them. It starts from zero unless one is given.
+
+        `kept` is `[time, ...]`. Where it is false, the memory is cleared before that step.
+        """
         feedback, batch = self.feedback, inputs.shape[1:-1]
         memory = jnp.zeros((*batch, self.memory_size)) if memory is None else memory
         projected = self.projection(inputs)  # for all steps in one product
@@ -51,11 +54,12 @@ class Lstm(eqx.Module):
             return jnp.tanh(projected), memory
         output, cell = jnp.split(memory.reshape(-1, self.memory_size), 2, axis=-1)
         projected = projected.reshape(len(inputs), len(cell), -1)
-        if len(inputs) == 1:  # as aboard, where a loop would only be in the way
+        kept = None if kept is None else kept.reshape(len(inputs), -1, 1)
+        if len(inputs) == 1 and kept is None:  # as aboard, where a loop would only be in the way
             output, cell = _through_gates(jnp.tanh(projected[0] + output @ feedback), cell)
             outputs = output[None]
         else:
-            outputs, cell = _recur(feedback, projected, output, cell)
+            outputs, cell = _recur(feedback, projected, output, cell, kept)
         after = jnp.concatenate([outputs[-1], cell], axis=-1)
         return outputs.reshape(len(inputs), *batch, -1), after.reshape(memory.shape)
 
@@ -67,39 +71,51 @@ def _through_gates(gates: Array, cell: Array) -> Pair:
     return 0.5 * (1 + o) * jnp.tanh(cell), cell
 
 
+def _where_kept(kept: Array | None, pair: Pair) -> Pair:
+    return pair if kept is None else (jnp.where(kept, pair[0], 0.0), jnp.where(kept, pair[1], 0.0))
+
+
 @jax.custom_vjp
-def _recur(feedback: Array, projected: Array, output: Array, cell: Array) -> Pair:
+def _recur(feedback: Array, projected: Array, output: Array, cell: Array, kept: Array | None) -> Pair:
     """Every output, and the last cell. Its own gradient rule finds the feedback's in one product, not one a step."""
-    return _recur_forward(feedback, projected, output, cell)[0]
+    return _recur_forward(feedback, projected, output, cell, kept)[0]
 
 
-def _recur_forward(feedback: Array, projected: Array, output: Array, cell: Array) -> tuple[Pair, Any]:
-    def step(state: Pair, given: Array) -> tuple[Pair, Any]:
+def _recur_forward(
+    feedback: Array, projected: Array, output: Array, cell: Array, kept: Array | None
+) -> tuple[Pair, Any]:
+    def step(state: Pair, now: tuple[Array, Array | None]) -> tuple[Pair, Any]:
+        given, keep = now
+        state = _where_kept(keep, state)
         gates = jnp.tanh(given + state[0] @ feedback)
         after = _through_gates(gates, state[1])
         return after, (after[0], gates, state[1])
 
-    (_, last_cell), (outputs, gates, cells) = jax.lax.scan(step, (output, cell), projected)
-    squashed = jnp.tanh(jnp.concatenate([cells[1:], last_cell[None]]))
-    return (outputs, last_cell), (feedback, jnp.concatenate([output[None], outputs[:-1]]), gates, cells, squashed)
+    (_, last_cell), (outputs, gates, cells) = jax.lax.scan(step, (output, cell), (projected, kept))
+    earlier_outputs = jnp.concatenate([output[None], outputs[:-1]])
+    if kept is None:
+        later_cells = jnp.concatenate([cells[1:], last_cell[None]])
+    else:  # the next step's cell may be a cleared one
+        earlier_outputs, later_cells = jnp.where(kept, earlier_outputs, 0.0), _through_gates(gates, cells)[1]
+    return (outputs, last_cell), (feedback, earlier_outputs, gates, cells, jnp.tanh(later_cells), kept)
 
 
-def _recur_backward(residuals: Any, cotangents: Pair) -> tuple[Array, ...]:
-    feedback, earlier_outputs, all_gates, cells, squashed_cells = residuals
+def _recur_backward(residuals: Any, cotangents: Pair) -> tuple[Array | None, ...]:
+    feedback, earlier_outputs, all_gates, cells, squashed_cells, kept = residuals
     backward = feedback.T
 
     def step(later: Pair, now: tuple[Array, ...]) -> tuple[Pair, Array]:
-        cotangent, gates, earlier_cell, squashed = now
+        cotangent, gates, earlier_cell, squashed, keep = now
         i, f, o, g = jnp.split(gates, 4, axis=-1)
         of_output = 0.5 * (cotangent + later[0])
         of_cell = 0.5 * (later[1] + of_output * (1 + o) * (1 - squashed**2))
         of_gates = [of_cell * g, of_cell * earlier_cell, of_output * squashed, of_cell * (1 + i)]
         of_sums = jnp.concatenate(of_gates, axis=-1) * (1 - gates**2)
-        return (of_sums @ backward, of_cell * (1 + f)), of_sums
+        return _where_kept(keep, (of_sums @ backward, of_cell * (1 + f))), of_sums
 
     last = jnp.zeros_like(cotangents[1]), cotangents[1]
-    first, of_sums = jax.lax.scan(step, last, (cotangents[0], all_gates, cells, squashed_cells), reverse=True)
-    return jnp.tensordot(earlier_outputs, of_sums, ((0, 1), (0, 1))), of_sums, *first
+    first, of_sums = jax.lax.scan(step, last, (cotangents[0], all_gates, cells, squashed_cells, kept), reverse=True)
+    return jnp.tensordot(earlier_outputs, of_sums, ((0, 1), (0, 1))), of_sums, *first, None
 
 
 _recur.defvjp(_recur_forward, _recur_backward)

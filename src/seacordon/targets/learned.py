@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 from jax import Array
 
 from seacordon.errors import InputError
 from seacordon.policies.columns import NOTATION, Column, Entry, entries, stacked
+from seacordon.policies.memory import Recall
 from seacordon.policies.networks import MLP
 from seacordon.policies.period import Held
 from seacordon.policies.policy import AbstractStored
@@ -105,19 +107,28 @@ def velocity_of(action: Array, frame: Vec, world: World) -> Vec:
 
 
 class EvaderPolicy(AbstractStored):
-    """One network for all targets."""
+    """One network for all targets. With a `recall`, each has a memory of its own."""
 
     kind: ClassVar = "evader"
     network: MLP = eqx.field(metadata=stored_as("network"))
+    recall: Recall | None = eqx.field(default=None, metadata=stored_as("recall"))
 
     @classmethod
     def new(cls, key: Array, **design: Any) -> EvaderPolicy:
         if design["features"] != EVADER_FEATURES:
             raise KeyError(design["features"])
-        return cls(MLP.new(key, (FEATURE_COUNT, *design["widths"], 2)))
+        network, width = MLP.new(key, (FEATURE_COUNT, *design["widths"], 2)), design.get("memory")
+        return cls(network, Recall.new(jax.random.fold_in(key, 1), network, width) if width else None)
 
     def design(self) -> dict[str, Any]:
-        return {"features": EVADER_FEATURES, "widths": self.network.widths()}
+        memory = {"memory": self.recall.width()} if self.recall else {}
+        return {"features": EVADER_FEATURES, "widths": self.network.widths(), **memory}
+
+    def first_memory(self, shape: tuple[int, ...]) -> Array | None:
+        return self.recall.first_memory(shape) if self.recall else None
+
+    def decide(self, memory: Any, features: Array) -> tuple[Any, Array]:
+        return self.recall.act(self.network, memory, features) if self.recall else (None, self.network(features))
 
 
 class LearnedEvader(AbstractEvader):
@@ -146,16 +157,18 @@ class LearnedEvader(AbstractEvader):
         return (turned, held), velocity
 
     def _keeps_decisions(self) -> bool:
-        return any(policy.period_s for policy in self.policies)
+        return any(policy.period_s or policy.recall for policy in self.policies)
 
     def _undecided(self, world: World) -> Held:
-        return Held.first(None, Vec, world.targets.position.x.shape)
+        shape = world.targets.position.x.shape
+        return Held.first(tuple(policy.first_memory(shape) for policy in self.policies), Vec, shape)
 
     def _decide(
         self, memories: Any, physics: Physics, world: World, nearby: TargetObservation, heading: Vec
     ) -> tuple[Any, Vec]:
         frame, features = evader_features(self.limits, physics, world, nearby, heading)
-        actions = [policy.network(features) for policy in self.policies]
+        decisions = [policy.decide(memory, features) for policy, memory in zip(self.policies, memories, strict=True)]
+        memories, actions = zip(*decisions, strict=True)
         return memories, velocity_of(_drawn(world, actions), frame, world)
 
 

@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from seacordon.errors import InputError
 from seacordon.learning.algorithms.ddpg import Ddpg, DdpgSettings
 from seacordon.learning.algorithms.dqn import Dqn, DqnSettings
 from seacordon.learning.algorithms.ppo import Ppo, PpoSettings
@@ -31,6 +32,8 @@ class TwoStageTraining(TrainSettings):
 
 
 def _two_stage(scenario: Scenario, s: TwoStageTraining) -> list[RunnerSpec]:
+    if s.ppo.memory:
+        raise InputError("train.ppo.memory applies only to --method ppo and --method evader")
     (ring, approach, drift), shards = drills(scenario, s.drills, s.env, s.navigation), s.shards or 1
     hold = s.env.hold(scenario.step_s)
     ppo = Ppo(s.ppo, ring.features, ring.actions, shards)
