@@ -100,7 +100,9 @@ def test_a_checkpoint_of_each_kind_gives_back_its_learners_whole_and_trains_on(k
     for key in (key for key in new if key.endswith("replay.steps.ended")):
         assert new[key][0, new[key.replace("steps.ended", "written")][0] - 1].all()  # the worlds start afresh
 
-    assert train(steps + 1).metrics["steps"][-1] > steps
+    further = train(steps + 1)
+    assert further.metrics["steps"][-1] > steps
+    assert load(further.weights).period_s == 0 == further.settings["train"]["validate_every"]
     assert not jax.tree.all(jax.tree.map(np.array_equal, policy, load(Path(kind, "policy.safetensors"))))
 
 

@@ -19,7 +19,7 @@ from seacordon.control.pipeline import AbstractCompensator, Pipeline
 from seacordon.errors import InputError, naming, unknown
 from seacordon.plugins.guidance import PluginGuidance
 from seacordon.plugins.plugin import Plugin, code_name, is_code
-from seacordon.policies.weights import POLICY_FILE, SHIPPED, load_policy
+from seacordon.policies.weights import POLICY_FILE, SHIPPED, load_policy, weights_at
 from seacordon.registry import CONTROLLERS
 from seacordon.scenario.fields import validated
 from seacordon.scenario.schema import ControlSettings, Scenario
@@ -94,10 +94,10 @@ def _spec(choice: Choice) -> ControllerSpec:
                 f"Write ./{name} for the folder, or rename it."
             )
         return CONTROLLERS.get(name.lower()) or _shipped(name.lower())
-    if Path(name).is_dir() and not (Path(name) / POLICY_FILE).exists():
+    if Path(name).is_dir() and not weights_at(Path(name)).exists():
         raise InputError(f"{name} is not a training folder: it has no {POLICY_FILE}")
     if Path(name).exists():
-        return _stored(Path(name) / POLICY_FILE if Path(name).is_dir() else Path(name))
+        return _stored(weights_at(Path(name)))
     raise unknown("controller", name, [*CONTROLLERS, *shipped])
 
 

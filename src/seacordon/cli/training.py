@@ -42,6 +42,8 @@ def train(
     if seeds is None and scheduler is not None:
         raise InputError("a scheduler trains each seed on one worker: name them with --seeds, such as --seeds 0..4")
     from seacordon.learning.run_directory import read_rows
+    from seacordon.policies.weights import made_by
+    from seacordon.report.formatting import percent
     from seacordon.storage.atomic import write_atomic
     from seacordon.storage.folders import locked_folder
     from seacordon.studies import train as job
@@ -65,6 +67,9 @@ def train(
         steps_done, seconds = done.metrics["steps"][-1], done.metrics["seconds"][-1]
         exploring = job.recent_success(read_rows(out))
         print(f"Trained for {steps_done:,.0f} steps in {seconds:.0f} s. While exploring: {exploring}.")
+        if "validation" in (best := made_by(done.weights)):
+            success = percent(best["validation"]["success"])
+            print(f"The folder stands for its best weights, of step {best['steps']:,}. Validation: success {success}.")
     print(f"Curves: {out / 'report.html'}")
     if method == "evader":
         print("Success is the boats', so it falls as the targets learn.")

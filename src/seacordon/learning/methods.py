@@ -1,5 +1,6 @@
 """What a training method is, and the two that belong to no paper. `registry.METHODS` lists them all."""
 
+import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Self
@@ -22,6 +23,8 @@ from seacordon.scenario.fields import Settings
 from seacordon.scenario.schema import ControlSettings, Scenario
 from seacordon.targets.learned import EVADER_FEATURES, EvaderPolicy
 
+VALIDATION_GRID = 100_000  # steps; every method's `log_every` divides it
+
 
 class TrainSettings(Settings):
     """The `train.*` settings that every method has."""
@@ -34,10 +37,11 @@ class TrainSettings(Settings):
     """Devices that share the worlds and average their gradients. Unset: as many as get 16 worlds or more each."""
     log_every: Annotated[int, Field(ge=1)] = 25_000
     """Steps between rows of `metrics.csv`."""
-    validate_every: Annotated[int, Field(ge=0)] = 0
-    """Steps between validations; 0 is never."""
+    validate_every: Annotated[int | None, Field(ge=0)] = None
+    """Steps between validations, which choose the best weights; 0 is never. Unset: [by their
+    cost](../guides/train.md#the-best-weights)."""
     validation_episodes: Annotated[int, Field(ge=1, le=100_000)] = 128
-    """Episodes in each validation."""
+    """Episodes of each scenario in a validation."""
     hold_in_use: bool = True
     """If false, no period is stored, and the trained policy decides at every step whatever `env.hold_s` was."""
     env: EnvSettings = Field(default_factory=EnvSettings)
@@ -138,6 +142,15 @@ class Method:
     policy: Callable[[Sequence[Any]], AbstractStored] = lambda policies: policies[0]
     trial: Callable[[Scenario, Any, Any], tuple[Task, Controller]] = lambda sim, _, policy: assemble(sim, policy)
     presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # named sets of keys, over the defaults
+    for_targets: bool = False  # so the less the boats succeed, the better
+    validation_ratio: float = (
+        3.0  # steps trained for each that a validation can play, to keep it to a tenth of the time
+    )
+
+    def validate_every(self, scenario: Scenario, settings: TrainSettings) -> int:
+        """The default. It does not depend on the length of the run, so that a run can be extended."""
+        steps = settings.validation_episodes * sum(s.time_limit() / s.step_s for s in settings.scenarios(scenario))
+        return math.ceil(self.validation_ratio * round(steps) / VALIDATION_GRID) * VALIDATION_GRID
 
 
 def _ppo(scenario: Scenario, settings: PpoTraining) -> list[RunnerSpec]:
@@ -171,4 +184,6 @@ EVADER = Method(
     runners=_evader,
     policy=lambda policies: EvaderPolicy(policies[0].network, recall_of(policies[0])),
     trial=lambda scenario, settings, policy: evasion_trial(scenario, settings.against, policy),
+    for_targets=True,
+    validation_ratio=7.0,
 )

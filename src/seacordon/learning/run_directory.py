@@ -19,7 +19,6 @@ from seacordon.storage.atomic import write_atomic
 
 FORMAT = 1
 SETTINGS_FILE, METRICS_FILE = "settings.json", "metrics.csv"
-BEST_FILE = "best.safetensors"  # the policy that did best in validation
 DEFINING = ("method", "seed", "scenario", "train")  # what must not change on resuming
 
 Row = dict[str, float]

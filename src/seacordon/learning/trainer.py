@@ -6,48 +6,27 @@ import signal
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterator
 
 import jax
 import numpy as np
 
-from seacordon.episodes.metrics import measures
-from seacordon.episodes.rollout import joined, play
-from seacordon.errors import DivergedError, InputError
+from seacordon.errors import DivergedError
 from seacordon.learning import run_directory
 from seacordon.learning.checkpoint import checkpoint_header, load_checkpoint, save_checkpoint
-from seacordon.learning.methods import Method, TrainSettings
+from seacordon.learning.job import Job
 from seacordon.learning.run_directory import Row
 from seacordon.learning.runner import Runner, RunnerState
+from seacordon.learning.validation import BestWeights
 from seacordon.plugins.calling import raise_faults
 from seacordon.plugins.plugin import plugins_in
 from seacordon.policies.policy import AbstractStored
-from seacordon.policies.weights import POLICY_FILE, save_policy
-from seacordon.scenario.schema import Scenario
+from seacordon.policies.weights import POLICY_FILE
 
 SAVE_EVERY_S = 20.0
 SAVING_SHARE = 0.03  # of the time at most, which matters once a replay is large
 _ITERATIONS = "turns"  # their count's key in a window of sums, which checkpoints store
 _COUNTS = ("episodes", "success", "ringed", "time_s", "return")
-
-
-@dataclass(frozen=True)
-class Job:
-    method: Method
-    scenario: Scenario  # with the method's stages filled in
-    settings: TrainSettings
-    seed: int
-    steps: int
-    folder: Path
-    made_by: dict[str, Any]
-    period_s: float
-
-    def policy(self, parts: Sequence[Any]) -> AbstractStored:
-        """From each runner's own."""
-        return replace(self.method.policy(parts), period_s=self.period_s)
 
 
 class Trainer:
@@ -60,6 +39,7 @@ class Trainer:
         self.steps, self.seconds = 0, 0.0
         self.window: dict[str, float] = defaultdict(float)  # sums since the last row of metrics
         self.rows: list[Row] = []
+        self.best = BestWeights(job)
 
     def run(self, report: Callable[[int, list[Row]], None]) -> None:
         """Train up to the job's steps. Ctrl-C saves, then raises KeyboardInterrupt."""
@@ -77,11 +57,16 @@ class Trainer:
                     self._save()
                     save_at = now + max(SAVE_EVERY_S, (time.monotonic() - now) / SAVING_SHARE)
             self._save()
+        if self.job.settings.validate_every:  # all is saved, so Ctrl-C need not wait for this
+            self.best.offer_last(self.policy(), self.steps)
         if interrupted.is_set():
             raise KeyboardInterrupt
 
     def policy(self) -> AbstractStored:
-        return self.job.policy([runner.policy(state) for runner, state in zip(self.runners, self.states, strict=True)])
+        parts = [runner.policy(state) for runner, state in zip(self.runners, self.states, strict=True)]
+        if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(parts)):
+            raise self._diverged("a weight")  # the last update of an iteration shows in no loss until the next
+        return self.job.policy(parts)
 
     def _iterate(self) -> None:
         for number, runner in enumerate(self.runners):
@@ -105,12 +90,11 @@ class Trainer:
         def due(every: int) -> bool:
             return every > 0 and self.steps // every > steps_before // every
 
-        validating = due(self.job.settings.validate_every)
+        validating = due(self.job.settings.validate_every or 0)
         if validating or due(self.job.settings.log_every):
-            self.rows.append(self._row() | (self._validate() if validating else {}))
+            scores = self.best.offer_scheduled(self.policy(), self.steps) if validating else {}
+            self.rows.append(self._row() | {f"validation/{name}": score for name, score in scores.items()})
             self.window.clear()
-        if validating and _merit(self.rows[-1]) > max(map(_merit, self.rows[:-1]), default=_merit({})):
-            self._save_policy(run_directory.BEST_FILE)
 
     def _row(self) -> Row:
         row, window = {"steps": float(self.steps), "seconds": round(self.seconds, 1)}, self.window
@@ -121,29 +105,10 @@ class Trainer:
         del row[_ITERATIONS]
         return row
 
-    def _validate(self) -> Row:
-        job = self.job
-        task, controller = job.method.trial(job.scenario, job.settings, self.policy())
-        batches = play(task, controller, 0, range(job.settings.validation_episodes), use="validation")
-        measured: Any = measures(job.scenario, joined([batch.tally for batch in batches]), False)
-        times = measured["time_s"][measured["success"]]
-        return {
-            "validation/success": float(measured["success"].mean()),
-            "validation/ringed": float(measured["ringed"].mean()),
-            "validation/time_s": float(np.median(times)) if len(times) else math.nan,
-        }
-
-    def _save_policy(self, name: str) -> None:
-        job, policy = self.job, self.policy()
-        stages = job.scenario.control.model_dump(exclude_none=True)
-        if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(policy)):
-            raise self._diverged("a weight")  # the last update of an iteration shows in no loss until the next
-        save_policy(job.folder / name, policy, stages, job.made_by | {"steps": self.steps})
-
     def _save(self) -> None:
         """The checkpoint goes last, so that whatever it counts is on disk already."""
         job = self.job
-        self._save_policy(POLICY_FILE)
+        job.save(job.folder / POLICY_FILE, self.policy(), {"steps": self.steps})
         run_directory.write_rows(job.folder, self.rows + ([self._row()] if self.window else []))
         header = {"steps": self.steps, "seconds": self.seconds, "window": self.window, "rows": len(self.rows)}
         save_checkpoint(job.folder, header, self.runners, self.states)
@@ -156,23 +121,12 @@ class Trainer:
         self.steps, self.seconds = header["steps"], header["seconds"]
         self.window.update(header["window"])
         self.rows = run_directory.read_rows(self.job.folder)[: header["rows"]]
-        if len(self.rows) < header["rows"] and self.job.settings.validate_every:
-            raise InputError(
-                f"{self.job.folder / run_directory.METRICS_FILE} has {len(self.rows)} of its {header['rows']} rows, "
-                f"so a worse policy could replace {run_directory.BEST_FILE}. Restore it to resume."
-            )
 
 
 def _is_count(key: str) -> bool:
     """Summed over episodes, where every other figure is averaged over iterations."""
     group, _, name = key.rpartition("/")
     return name in _COUNTS and not group.endswith(("reward", "loss"))
-
-
-def _merit(row: Row) -> tuple[float, float]:
-    """Validation success, then speed. A row without validation has the least."""
-    success, time_s = np.nan_to_num([row.get(f"validation/{name}", -1.0) for name in ("success", "time_s")], nan=-1.0)
-    return float(f"{success:.6g}"), -float(f"{time_s:.6g}")  # as precisely as a resumed run reads them
 
 
 @contextlib.contextmanager

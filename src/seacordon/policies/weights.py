@@ -14,7 +14,7 @@ from seacordon.registry import POLICY_KINDS
 from seacordon.storage.tensors import Arrays, read_arrays, read_header, restored, save_tensors
 
 FORMAT = 2
-POLICY_FILE = "policy.safetensors"
+POLICY_FILE, BEST_FILE = "policy.safetensors", "best.safetensors"  # a training folder's last weights, and its best
 SHIPPED = Path(__file__).parent / "shipped"
 
 
@@ -23,6 +23,22 @@ def save_policy(path: Path, policy: AbstractStored, stages: Mapping[str, Any], m
     design = policy.design() | ({"period_s": policy.period_s} if policy.period_s else {})
     header = {"policy": policy.kind, "design": design, "stages": stages, "made_by": made_by}
     save_tensors(path, "weights", FORMAT, header, policy)
+
+
+def weights_at(path: Path) -> Path:
+    """The file that a path stands for: a training folder's best weights, or its last if it has not validated any.
+
+    The best of format 1 were never compared with the last, and an evader's were its worst.
+    """
+    if not path.is_dir():
+        return path
+    best = path / BEST_FILE
+    return best if best.exists() and read_header(best, "weights", FORMAT)["format"] > 1 else path / POLICY_FILE
+
+
+def made_by(path: Path) -> dict[str, Any]:
+    """The `command` and `steps` of training, and any scores in `validation`."""
+    return dict(read_header(path, "weights", FORMAT).get("made_by", {}))
 
 
 def load_policy(path: Path) -> tuple[AbstractPolicy, dict[str, Any]]:

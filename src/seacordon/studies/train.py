@@ -14,10 +14,12 @@ from seacordon.assembly.controllers import with_stages
 from seacordon.errors import InputError, checked_integer, require, unknown
 from seacordon.learning import run_directory
 from seacordon.learning.checkpoint import checkpoint_header
+from seacordon.learning.job import Job
 from seacordon.learning.methods import Method, TrainSettings
 from seacordon.learning.run_directory import Row
 from seacordon.learning.tensorboard import event_writer
-from seacordon.learning.trainer import Job, Trainer
+from seacordon.learning.trainer import Trainer
+from seacordon.policies.weights import weights_at
 from seacordon.progress import progress_bar
 from seacordon.registry import METHODS
 from seacordon.report.formatting import percent
@@ -34,12 +36,15 @@ from seacordon.world.rng import checked_seed
 
 LEAST_WORLDS_PER_SHARD = 16
 RECENT_EPISODES = 100
-KEPT_ON_RESUMING = ("hold_in_use",)  # unless they are given, since their defaults differ between releases
+KEPT_ON_RESUMING = (
+    "hold_in_use",
+    "validate_every",
+)  # unless they are given, since their defaults differ between releases
 
 
 @dataclass(frozen=True)
 class Training(Result):
-    """A training folder. Pass it, or its path, wherever a controller is wanted."""
+    """A training folder. Pass it, or its path, wherever a controller is wanted. It stands for its best weights."""
 
     folder: Path
     settings: dict[str, Any]
@@ -47,6 +52,11 @@ class Training(Result):
 
     def __fspath__(self) -> str:
         return str(self.folder)
+
+    @property
+    def weights(self) -> Path:
+        """The file that the folder stands for."""
+        return weights_at(self.folder)
 
     def table(self) -> tables.DataFrame:
         """The training log, a row for each time that it was written."""
@@ -108,6 +118,8 @@ class Request:
         own = {key.removeprefix("train."): value for key, value in self.changes.items() if key.startswith("train.")}
         scenario, settings = with_stages(loaded.settings, method.stages), _settings(method, own, stored)
         settings = settings.completed(scenario, flattened(own))
+        if settings.validate_every is None:
+            settings = settings.model_copy(update={"validate_every": method.validate_every(scenario, settings)})
         steps = self.steps or (stored or {}).get("steps", method.steps)
         arguments = Loaded(loaded.name, {**loaded.overrides, **self.changes}, loaded.settings).arguments()
         command = f"seacordon train {arguments} --method {shlex.quote(self.method)} --steps {steps} --seed {seed}"

@@ -17,7 +17,7 @@ from seacordon.policies.memory import Recall
 from seacordon.policies.networks import MLP
 from seacordon.policies.period import Held
 from seacordon.policies.policy import AbstractStored
-from seacordon.policies.weights import POLICY_FILE, SHIPPED, load_weights
+from seacordon.policies.weights import SHIPPED, load_weights, weights_at
 from seacordon.storage.tensors import stored_as
 from seacordon.targets.gap import AbstractEvader, EvaderLimits, Gap
 from seacordon.targets.observation import TargetObservation
@@ -182,7 +182,7 @@ def _drawn(world: World, options: Sequence[Array]) -> Array:
 
 def load_evader(path: Path) -> EvaderPolicy:
     """From a training folder, or from its weights file."""
-    file = path / POLICY_FILE if path.is_dir() else path
+    file = weights_at(path)
     if not file.exists():
         raise InputError(f"targets.policy: there is no {file}")
     policy = load_weights(file)[0]

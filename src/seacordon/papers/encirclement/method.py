@@ -75,4 +75,5 @@ MASAC = Method(
     stages=ControlSettings(safety=False, compensator="none"),
     runners=_masac,
     presets={"printed": PRINTED_MASAC},
+    validation_ratio=0.5,
 )

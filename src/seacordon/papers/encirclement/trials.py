@@ -11,7 +11,7 @@ import numpy as np
 
 from seacordon.assembly.controllers import assemble
 from seacordon.episodes.arrays import Log
-from seacordon.learning.run_directory import BEST_FILE
+from seacordon.policies.weights import BEST_FILE
 from seacordon.scenario.load import Overrides, load
 from seacordon.storage.atomic import write_atomic
 from seacordon.storage.cache import Groups, ResultCache
