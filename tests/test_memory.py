@@ -99,6 +99,19 @@ def test_a_memory_that_is_added_changes_no_action_at_first(tmp_path):
     assert np.array_equal(action, before(features)) and not np.allclose(memory, 0.5)
 
 
+def test_an_evader_goes_on_from_another_and_gains_a_memory(tmp_path):
+    overrides = {"train": {"start": "learned", "against": "pursuit", "ppo.memory": 8}}
+    job = Request.checked("encircle-6v2", "evader", None, overrides, False).job(tmp_path, 0)[0]
+    learner, features = job.method.runners(job.scenario, job.settings)[0].learner, jax.random.normal(KEY, (2, 3, 46))
+    policy = job.policy([learner.policy(learner.init(KEY, features))])
+    action = policy.decide(policy.first_memory((2, 3)) + 0.5, features)[1]
+    assert np.array_equal(action, load_evader(SHIPPED / "targets.learned.safetensors").network(features))
+    with pytest.raises(seacordon.InputError, match=r"train\.start: .* steers boats"):
+        seacordon.train(
+            "encircle-6v2", "evader", out=tmp_path, overrides={"train.start": str(SHIPPED / "learned.safetensors")}
+        )
+
+
 def test_a_starting_policy_brings_its_memory(tmp_path):
     policy = MemoryPolicy.new(KEY, features="sight-1", actions="velocity", widths=[8], memory=4)
     save_policy(path := tmp_path / "start", policy, {}, {})

@@ -1,8 +1,10 @@
 """What a training method is, and the two that belong to no paper. `registry.METHODS` lists them all."""
 
+import abc
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import Field
@@ -21,7 +23,7 @@ from seacordon.policies.memory import PpoPolicy, recall_of
 from seacordon.policies.policy import AbstractStored
 from seacordon.scenario.fields import Settings
 from seacordon.scenario.schema import ControlSettings, Scenario
-from seacordon.targets.learned import EVADER_FEATURES, EvaderPolicy
+from seacordon.targets.learned import EVADER_FEATURES, SHIPPED_EVADER, EvaderPolicy, load_evader
 
 VALIDATION_GRID = 100_000  # steps; every method's `log_every` divides it
 
@@ -73,16 +75,47 @@ class TrainSettings(Settings):
         return self.model_dump(mode="json")
 
 
-class PpoTraining(TrainSettings):
-    """One actor for all boats, with a central critic."""
+class AbstractPpoTraining(TrainSettings):
+    """What the methods that are PPO alone have in common."""
 
-    mix: str | None = None
-    """More scenarios, each with `worlds` worlds: `general`, `skiff` or a [mix file](settings.md#mix-files)."""
     start: str | None = None
     """A PPO policy to go on from, such as `learned`. It brings its features, widths, and any memory or period.
     `ppo.memory` can add a memory to one that has none. The critic starts afresh."""
     ppo: PpoSettings = Field(default_factory=PpoSettings)
     """Proximal policy optimisation."""
+
+    @abc.abstractmethod
+    def starting_policy(self, scenario: Scenario) -> PpoPolicy | EvaderPolicy: ...
+
+    def remembers(self) -> bool:
+        return self.ppo.memory > 0
+
+    def completed(self, scenario: Scenario, given: Collection[str]) -> Self:
+        if not self.start:
+            return self
+        policy = self.starting_policy(scenario)
+        design = {"memory": self.ppo.memory} | policy.design()
+        env = {name: design[name] for name in ("features", "actions") if not isinstance(policy, EvaderPolicy)}
+        ppo = {name: design[name] for name in ("widths", "memory")}
+        for table, settings, brought in (("env", self.env, env), ("ppo", self.ppo, ppo)):
+            for name, own in brought.items():
+                if name in settings.model_fields_set and (value := getattr(settings, name)) not in (None, own):
+                    raise InputError(f"train.{table}.{name} is {value}, but train.start = {self.start} has {own}")
+        if policy.period_s and "env.hold_s" not in given:
+            env["hold_s"] = policy.period_s
+        return self.model_copy(update={"env": self.env.model_copy(update=env), "ppo": self.ppo.model_copy(update=ppo)})
+
+    def learner(self, scenario: Scenario, features: str, actions: str) -> Ppo:
+        start = self.starting_policy(scenario) if self.start else None
+        first = (start.network, recall_of(start)) if start else ()
+        return Ppo(self.ppo, features, actions, self.shards or 1, *first)
+
+
+class PpoTraining(AbstractPpoTraining):
+    """One actor for all boats, with a central critic."""
+
+    mix: str | None = None
+    """More scenarios, each with `worlds` worlds: `general`, `skiff` or a [mix file](settings.md#mix-files)."""
 
     def starting_policy(self, scenario: Scenario) -> PpoPolicy:
         policy = assemble(scenario, self.start or "")[1].guidance
@@ -90,46 +123,22 @@ class PpoTraining(TrainSettings):
             raise InputError(f"train.start = {self.start} is not a policy that PPO trained")
         return policy
 
-    def remembers(self) -> bool:
-        return self.ppo.memory > 0
-
     def scenarios(self, scenario: Scenario) -> list[Scenario]:
         others = scenarios_in(self.mix) if self.mix else []
         return [scenario, *(with_stages(other, scenario.control) for other in others)]
-
-    def completed(self, scenario: Scenario, given: Collection[str]) -> Self:
-        if not self.start:
-            return self
-        policy = self.starting_policy(scenario)
-        design = {"memory": self.ppo.memory} | policy.design()
-        widths = self.ppo.widths if "widths" in self.ppo.model_fields_set else None
-        for key, value in {
-            "env.features": self.env.features,
-            "env.actions": self.env.actions,
-            "ppo.widths": widths,
-            "ppo.memory": self.ppo.memory if "memory" in self.ppo.model_fields_set else None,
-        }.items():
-            if value not in (None, own := design[key.partition(".")[2]]):
-                raise InputError(f"train.{key} is {value}, but train.start = {self.start} has {own}")
-        hold_s = self.env.hold_s if "env.hold_s" in given else policy.period_s or self.env.hold_s
-        env = self.env.model_copy(update={"features": design["features"], "hold_s": hold_s})
-        ppo = self.ppo.model_copy(update={"widths": design["widths"], "memory": design["memory"]})
-        return self.model_copy(update={"env": env, "ppo": ppo})
 
     def recorded(self) -> dict[str, Any]:
         return super().recorded() | ({"mix_checksum": checksum(self.mix)} if self.mix else {})
 
 
-class EvaderTraining(TrainSettings):
+class EvaderTraining(AbstractPpoTraining):
     """Trains the targets. Of `env`, only `hold_s`, `near_starts` and `weights` apply."""
 
     against: str = "learned"
     """The boats' controller."""
-    ppo: PpoSettings = Field(default_factory=PpoSettings)
-    """Proximal policy optimisation."""
 
-    def remembers(self) -> bool:
-        return self.ppo.memory > 0
+    def starting_policy(self, scenario: Scenario) -> EvaderPolicy:
+        return load_evader(SHIPPED_EVADER if self.start == "learned" else Path(self.start or ""), "train.start")
 
 
 @dataclass(frozen=True)
@@ -143,9 +152,7 @@ class Method:
     trial: Callable[[Scenario, Any, Any], tuple[Task, Controller]] = lambda sim, _, policy: assemble(sim, policy)
     presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # named sets of keys, over the defaults
     for_targets: bool = False  # so the less the boats succeed, the better
-    validation_ratio: float = (
-        3.0  # steps trained for each that a validation can play, to keep it to a tenth of the time
-    )
+    validation_ratio: float = 3.0  # steps trained for each that a validation can play, so that it takes a tenth
 
     def validate_every(self, scenario: Scenario, settings: TrainSettings) -> int:
         """The default. It does not depend on the length of the run, so that a run can be extended."""
@@ -158,14 +165,13 @@ def _ppo(scenario: Scenario, settings: PpoTraining) -> list[RunnerSpec]:
     others = settings.scenarios(scenario)[1:]
     envs = [ActionRepeat(first, settings.env.hold(scenario.step_s))]
     envs += [ActionRepeat(boat_env(s, settings.env, first.reward), settings.env.hold(s.step_s)) for s in others]
-    start = settings.starting_policy(scenario) if settings.start else None
-    learner = Ppo(settings.ppo, first.features, first.actions, settings.shards or 1, start)
+    learner = settings.learner(scenario, first.features, first.actions)
     return [RunnerSpec("", envs, learner, settings.worlds, settings.rollout)]
 
 
 def _evader(scenario: Scenario, settings: EvaderTraining) -> list[RunnerSpec]:
     env = ActionRepeat(target_env(scenario, settings.against, settings.env), settings.env.hold(scenario.step_s))
-    learner = Ppo(settings.ppo, EVADER_FEATURES, "velocity", settings.shards or 1)
+    learner = settings.learner(scenario, EVADER_FEATURES, "velocity")
     return [RunnerSpec("", [env], learner, settings.worlds, settings.rollout)]
 
 

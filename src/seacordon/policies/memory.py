@@ -11,7 +11,7 @@ from jax import Array
 
 from seacordon.control.guidance import Command
 from seacordon.policies.networks import MLP, Dense
-from seacordon.policies.policy import AbstractPolicy, Actions, FeedForwardPolicy, command_of
+from seacordon.policies.policy import AbstractPolicy, AbstractStored, Actions, FeedForwardPolicy, command_of
 from seacordon.policies.recurrent import Lstm
 from seacordon.registry import FEATURES
 from seacordon.sensing.picture import Picture
@@ -76,5 +76,5 @@ class MemoryPolicy(AbstractPolicy):
 PpoPolicy = FeedForwardPolicy | MemoryPolicy
 
 
-def recall_of(policy: PpoPolicy | None) -> Recall | None:
-    return policy.recall if isinstance(policy, MemoryPolicy) else None
+def recall_of(policy: AbstractStored) -> Recall | None:
+    return getattr(policy, "recall", None)

@@ -180,12 +180,12 @@ def _drawn(world: World, options: Sequence[Array]) -> Array:
     return chosen
 
 
-def load_evader(path: Path) -> EvaderPolicy:
+def load_evader(path: Path, setting: str = "targets.policy") -> EvaderPolicy:
     """From a training folder, or from its weights file."""
     file = weights_at(path)
     if not file.exists():
-        raise InputError(f"targets.policy: there is no {file}")
+        raise InputError(f"{setting}: there is no {file}")
     policy = load_weights(file)[0]
     if not isinstance(policy, EvaderPolicy):
-        raise InputError(f"targets.policy: {path} steers boats, not targets. Train one with --method evader.")
+        raise InputError(f"{setting}: {path} steers boats, not targets. Train one with --method evader.")
     return policy

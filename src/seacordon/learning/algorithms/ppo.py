@@ -24,7 +24,7 @@ from seacordon.learning.algorithms.learner import (
 )
 from seacordon.learning.algorithms.optimiser import Adam, AdamState
 from seacordon.learning.algorithms.returns import lambda_returns
-from seacordon.policies.memory import MemoryPolicy, PpoPolicy, Recall, recall_of
+from seacordon.policies.memory import MemoryPolicy, PpoPolicy, Recall
 from seacordon.policies.networks import MLP, Dense
 from seacordon.policies.policy import FeedForwardPolicy
 from seacordon.scenario.fields import Settings, Share
@@ -117,20 +117,21 @@ class Ppo(AbstractLearner):
     features: str = eqx.field(static=True)
     actions: Any = eqx.field(static=True)
     shards: int = eqx.field(static=True, default=1)
-    start: PpoPolicy | None = None  # the policy to go on from
+    first_actor: MLP | None = None
+    first_recall: Recall | None = None
 
     def init(self, key: Array, observation: Array) -> PpoState:
         actor_key, critic_key = jax.random.split(key)
         size, widths = observation.shape[-1], self.settings.widths
         networks = PpoNetworks(
-            self.start.network if self.start else MLP.new(actor_key, (size, *widths, 2), 0.01),
+            self.first_actor or MLP.new(actor_key, (size, *widths, 2), 0.01),
             jnp.full(2, math.log(self.settings.start_std), jnp.float32),
             MLP.new(critic_key, (2 * size, *(self.settings.critic_widths or widths), 1), 0.1),
         )
         if width := self.settings.memory:
             recall_key, readout_key = jax.random.split(jax.random.fold_in(key, 2))
-            # A starting policy ignores its new memory at first, and so acts as it did.
-            recall = recall_of(self.start) or Recall.new(recall_key, networks.actor, width, 0.0 if self.start else 1.0)
+            scale = 0.0 if self.first_actor else 1.0  # a starting policy ignores a new memory, and so acts as it did
+            recall = self.first_recall or Recall.new(recall_key, networks.actor, width, scale)
             readout = Dense.new(readout_key, width, len(networks.critic.layers[0].bias))
             networks = replace(networks, recall=recall, critic_readout=readout)
         return PpoState(networks, AdamState.new(networks))
