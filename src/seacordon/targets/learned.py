@@ -19,7 +19,8 @@ from seacordon.policies.period import Held
 from seacordon.policies.policy import AbstractStored
 from seacordon.policies.weights import SHIPPED, load_weights, weights_at
 from seacordon.storage.tensors import stored_as
-from seacordon.targets.gap import AbstractEvader, EvaderLimits, Gap
+from seacordon.targets.behaviour import AbstractBehaviour
+from seacordon.targets.gap import EvaderLimits, Gap
 from seacordon.targets.observation import TargetObservation
 from seacordon.world.batch import argmin_weights, once, reduce_sum
 from seacordon.world.geometry import Vec, vec_sum
@@ -131,45 +132,40 @@ class EvaderPolicy(AbstractStored):
         return self.recall.act(self.network, memory, features) if self.recall else (None, self.network(features))
 
 
-class LearnedEvader(AbstractEvader):
+class LearnedEvader(AbstractBehaviour):
     """Each episode draws one of the policies, for all of its targets."""
 
     limits: EvaderLimits
     policies: tuple[EvaderPolicy, ...]
 
     def start(self, physics: Physics, world: World) -> Any:
-        """The heading, and beside it the last decision if any policy needs that."""
-        heading = super().start(physics, world)
-        return (heading, self._undecided(world)) if self._keeps_decisions() else heading
-
-    def intend(self, physics: Physics, world: World, nearby: TargetObservation, heading: Vec) -> tuple[Vec, Array]:
-        """As at an episode's first decision."""
-        _, wanted = self._decide(self._undecided(world).memory, physics, world, nearby, heading)
-        return wanted.unit(), wanted.length()
+        """The heading, and beside it the last decision if any policy has a period or a memory."""
+        heading, shape = world.targets.heading, world.targets.position.x.shape
+        if not self._keeps_decisions():
+            return heading
+        return heading, Held.first(tuple(policy.first_memory(shape) for policy in self.policies), Vec, shape)
 
     def steer(self, memory: Any, physics: Physics, world: World) -> tuple[Any, Vec]:
-        if not self._keeps_decisions():
-            return super().steer(memory, physics, world)
-        (heading, held), nearby = memory, TargetObservation.of(physics, world)
-        period_s = _drawn(world, [jnp.full(1, policy.period_s) for policy in self.policies])[..., 0]
-        held = held.after_step(lambda own: self._decide(own, physics, world, nearby, heading), period_s, physics.step_s)
-        turned, velocity = self.limits.sail(physics, world, nearby, heading, held.command.unit(), held.command.length())
-        return (turned, held), velocity
+        heading, held = memory if self._keeps_decisions() else (memory, None)
+        nearby = TargetObservation.of(physics, world)
+
+        def decide(memories: Sequence[Any]) -> tuple[Any, Vec]:
+            frame, features = evader_features(self.limits, physics, world, nearby, heading)
+            decisions = [policy.decide(own, features) for policy, own in zip(self.policies, memories, strict=True)]
+            memories, actions = zip(*decisions, strict=True)
+            return memories, velocity_of(_drawn(world, actions), frame, world)
+
+        if held is None:
+            _, wanted = decide([None] * len(self.policies))
+        else:
+            period_s = _drawn(world, [jnp.full(1, policy.period_s) for policy in self.policies])[..., 0]
+            held = held.after_step(decide, period_s, physics.step_s)
+            wanted = held.command
+        turned, velocity = self.limits.sail(physics, world, nearby, heading, wanted.unit(), wanted.length())
+        return turned if held is None else (turned, held), velocity
 
     def _keeps_decisions(self) -> bool:
         return any(policy.period_s or policy.recall for policy in self.policies)
-
-    def _undecided(self, world: World) -> Held:
-        shape = world.targets.position.x.shape
-        return Held.first(tuple(policy.first_memory(shape) for policy in self.policies), Vec, shape)
-
-    def _decide(
-        self, memories: Any, physics: Physics, world: World, nearby: TargetObservation, heading: Vec
-    ) -> tuple[Any, Vec]:
-        frame, features = evader_features(self.limits, physics, world, nearby, heading)
-        decisions = [policy.decide(memory, features) for policy, memory in zip(self.policies, memories, strict=True)]
-        memories, actions = zip(*decisions, strict=True)
-        return memories, velocity_of(_drawn(world, actions), frame, world)
 
 
 def _drawn(world: World, options: Sequence[Array]) -> Array:
