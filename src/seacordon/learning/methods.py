@@ -78,6 +78,8 @@ class TrainSettings(Settings):
 class AbstractPpoTraining(TrainSettings):
     """What the methods that are PPO alone have in common."""
 
+    mix: str | None = None
+    """More scenarios, each with `worlds` worlds: `general`, `skiff` or a [mix file](settings.md#mix-files)."""
     start: str | None = None
     """A PPO policy to go on from, such as `learned`. It brings its features, widths, and any memory or period.
     `ppo.memory` can add a memory to one that has none. The critic starts afresh."""
@@ -86,6 +88,13 @@ class AbstractPpoTraining(TrainSettings):
 
     @abc.abstractmethod
     def starting_policy(self, scenario: Scenario) -> PpoPolicy | EvaderPolicy: ...
+
+    def scenarios(self, scenario: Scenario) -> list[Scenario]:
+        others = scenarios_in(self.mix) if self.mix else []
+        return [scenario, *(with_stages(other, scenario.control) for other in others)]
+
+    def recorded(self) -> dict[str, Any]:
+        return super().recorded() | ({"mix_checksum": checksum(self.mix)} if self.mix else {})
 
     def remembers(self) -> bool:
         return self.ppo.memory > 0
@@ -114,21 +123,11 @@ class AbstractPpoTraining(TrainSettings):
 class PpoTraining(AbstractPpoTraining):
     """One actor for all boats, with a central critic."""
 
-    mix: str | None = None
-    """More scenarios, each with `worlds` worlds: `general`, `skiff` or a [mix file](settings.md#mix-files)."""
-
     def starting_policy(self, scenario: Scenario) -> PpoPolicy:
         policy = assemble(scenario, self.start or "")[1].guidance
         if not isinstance(policy, PpoPolicy):
             raise InputError(f"train.start = {self.start} is not a policy that PPO trained")
         return policy
-
-    def scenarios(self, scenario: Scenario) -> list[Scenario]:
-        others = scenarios_in(self.mix) if self.mix else []
-        return [scenario, *(with_stages(other, scenario.control) for other in others)]
-
-    def recorded(self) -> dict[str, Any]:
-        return super().recorded() | ({"mix_checksum": checksum(self.mix)} if self.mix else {})
 
 
 class EvaderTraining(AbstractPpoTraining):
@@ -170,9 +169,12 @@ def _ppo(scenario: Scenario, settings: PpoTraining) -> list[RunnerSpec]:
 
 
 def _evader(scenario: Scenario, settings: EvaderTraining) -> list[RunnerSpec]:
-    env = ActionRepeat(target_env(scenario, settings.against, settings.env), settings.env.hold(scenario.step_s))
+    envs = [
+        ActionRepeat(target_env(s, settings.against, settings.env), settings.env.hold(s.step_s))
+        for s in settings.scenarios(scenario)
+    ]
     learner = settings.learner(scenario, EVADER_FEATURES, "velocity")
-    return [RunnerSpec("", [env], learner, settings.worlds, settings.rollout)]
+    return [RunnerSpec("", envs, learner, settings.worlds, settings.rollout)]
 
 
 PPO = Method(
