@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from staging import on_circle, staged
 
+import seacordon
 from seacordon.control.classical import Slots
 from seacordon.control.pipeline import Pipeline
 from seacordon.control.safety import SafetyFilter
@@ -127,3 +128,13 @@ def test_the_filter_allows_for_a_hull_that_must_coast_down():
 
     assert allowed(2.0) == pytest.approx(3.0)
     assert allowed(5.0) < 1.5
+
+
+@pytest.mark.slow
+def test_a_finer_step_does_not_slow_slots():
+    usual, fine = (
+        seacordon.evaluate("encircle-6v2", "slots", 128, overrides={"step_s": step_s}).controllers["slots"]
+        for step_s in (0.2, 0.02)
+    )
+    assert fine["success"]["value"] >= 0.98
+    assert fine["time_s"]["value"] < 1.03 * usual["time_s"]["value"]

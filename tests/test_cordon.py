@@ -11,6 +11,7 @@ from staging import on_circle, points, staged
 from voyages import patrol_error
 
 import seacordon
+from seacordon.assembly.controllers import assemble
 from seacordon.scenario.load import builtin_names, load
 from seacordon.world.hull import Inputs
 from seacordon.world.step import TargetCommand, step
@@ -109,3 +110,24 @@ def test_each_cordon_scenario_plays(name):
     log = seacordon.run(name, "slots", overrides={"time_limit_s": 40}).log
     assert np.isfinite(log["target_state"]).all() and np.isfinite(log["boat_state"]).all()
     assert log["target_state"][..., 3].max() > 0.9 * load(name).settings.targets.top_speed()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("controller", "speed", "least"), [("learned", 2, 0.97), ("slots", 2, 0.99), ("slots", 2.6, 0.95)]
+)
+def test_the_built_in_controllers_hold_a_cordon_on_targets_that_keep_their_speed(controller, speed, least):
+    found = seacordon.evaluate("cordon-6v2", controller, 128, overrides={"targets.speed_m_s": speed}).measures[
+        controller
+    ]
+    assert found["success"].mean() >= least
+    assert found["target_speed_m_s"].mean() > 0.9 * speed
+
+
+@pytest.mark.parametrize(
+    ("changes", "radius_m"),
+    [({}, 15.75), ({"goal.min_range_m": 15}, 20), ({"goal.radius_m": 22}, 22), ({"targets.length_m": 20}, 25.75)],
+)
+def test_slots_draws_an_enclosure_in_as_far_as_the_settings_allow(changes, radius_m):
+    task, controller = assemble(load("cordon-6v2", changes).settings, "slots")
+    assert controller.guidance.reach * task.physics.goal.radius == approx(radius_m)

@@ -141,3 +141,15 @@ def test_evaders_and_boat_policies_are_not_mistaken_for_each_other(tmp_path):
             build(load("encircle-6v2", {"targets": {"behaviour": "learned", "policy": policy}}).settings)
     with pytest.raises(InputError, match=r"train\.env\.reward would have no effect"):
         seacordon.train("encircle-6v2", "evader", out=tmp_path / "run", overrides={"train.env.reward": "stage"})
+
+
+@pytest.mark.slow
+def test_an_evader_trains_on_every_scenario_of_a_mix(tmp_path):
+    (tmp_path / "mix.toml").write_text('[[family]]\nscenario = "encircle-6v2"\nset = { time_limit_s = 2 }\n')
+    settings = {"train.mix": str(tmp_path / "mix.toml"), "train.against": "slots", "train.validate_every": 0}
+    small = {"time_limit_s": 4, "train.worlds": 16, "train.rollout": 8}
+    metrics = seacordon.train(
+        "encircle-6v2", "evader", steps=1, out=tmp_path / "run", overrides=settings | small
+    ).metrics
+    assert metrics["scenario-01/episodes"][-1] == 16 * 2
+    assert metrics["scenario-02/episodes"][-1] == 16 * 4
