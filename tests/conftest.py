@@ -14,6 +14,14 @@ settings.register_profile("thorough", deadline=None, max_examples=100, database=
 settings.load_profile("quick")
 
 
+@pytest.fixture(autouse=True, scope="module")
+def room_for_programs():
+    """Many tests compile programs of their own, outside `play` and the trainer."""
+    from seacordon.runtime import make_room_for_programs
+
+    make_room_for_programs()
+
+
 @pytest.fixture
 def cli(tmp_path):
     """Runs the command line in a fresh process, in an empty folder."""

@@ -69,7 +69,7 @@ def test_turning_the_wind_and_the_current_with_the_scene_changes_nothing():
     assert np.allclose(in_weather(0.0), in_weather(2.2), atol=2e-3)
     assert not np.allclose(in_weather(0.0), in_weather(0.0, strength=0.0), atol=0.1)
     names = list(DenseReward.default_weights)
-    assert in_weather(2.2)[:, names.index("ring") - len(names)].tolist() == [1, 1, 1, 0, 0, 0]
+    assert in_weather(2.2)[:, names.index("ringed") - len(names)].tolist() == [1, 1, 1, 0, 0, 0]
 
 
 def test_permuting_the_boats_permutes_observations_and_rewards():

@@ -227,7 +227,8 @@ def test_an_episodes_breakouts_and_share_are_the_tallys(overrides, causes):
 @pytest.mark.slow
 def test_the_commands_report_the_share_and_the_breakouts(tmp_path):
     def said(command, *options):
-        line = [command, "cordon-6v2", "--controller", "slots", "--set", "targets.behaviour=zigzag", *options]
+        often_broken = "--set", "targets.behaviour=zigzag", "--set", "goal.radius_m=23"  # so near the band's edge
+        line = [command, "cordon-6v2", "--controller", "slots", *often_broken, *options]
         return subprocess.check_output([sys.executable, "-m", "seacordon", *line], text=True, cwd=tmp_path)
 
     found, text = json.loads(said("run", "--json")), said("run")

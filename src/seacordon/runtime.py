@@ -2,8 +2,11 @@
 
 import contextlib
 import functools
+import gc
 import os
+import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import jax
@@ -19,6 +22,7 @@ MOST_CPU_DEVICES = 16
 CACHE_BYTES = 2**30
 # Compiling costs by the kernel, and each small sum that is lifted out of a loop becomes one, for no gain in speed.
 _SOONER_ON_A_CPU = {"xla_disable_hlo_passes": "while-loop-invariant-code-motion"}
+MAPPING_LIMIT, FULLEST_MAPPINGS = Path("/proc/sys/vm/max_map_count"), 0.6
 
 
 def _configure() -> None:
@@ -113,3 +117,15 @@ def unsharded(tree: T, axis: int = -1) -> T:
 
 def first_axes_merged(tree: T) -> T:
     return jax.tree.map(lambda array: array.reshape(-1, *array.shape[2:]), tree)
+
+
+def make_room_for_programs() -> None:
+    """Drop the compiled programs before Linux runs out of memory mappings, which would abort the process.
+
+    Each holds about 2,000 of the usual 65,530. Those that are needed again come back from the disk cache.
+    """
+    if sys.platform != "linux" or not MAPPING_LIMIT.exists():
+        return
+    if Path("/proc/self/maps").read_bytes().count(b"\n") > FULLEST_MAPPINGS * int(MAPPING_LIMIT.read_text()):
+        jax.clear_caches()
+        gc.collect()

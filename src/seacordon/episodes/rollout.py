@@ -20,7 +20,7 @@ from seacordon.control.controller import Controller
 from seacordon.episodes.host_loop import Assembled, HostLoop
 from seacordon.episodes.simulator import SimState, first_memory, sim_observe, sim_reset, sim_step
 from seacordon.episodes.tally import Tally
-from seacordon.runtime import episode_devices, placed, program, unsharded
+from seacordon.runtime import episode_devices, make_room_for_programs, placed, program, unsharded
 from seacordon.sensing.senses import AbstractSenses
 from seacordon.world.batch import gather
 from seacordon.world.hull import Motion
@@ -129,6 +129,7 @@ def play(
     use: Use = "evaluation",
 ) -> Iterator[Played]:
     """Play the numbered episodes a batch at a time, so that memory does not grow with their number."""
+    make_room_for_programs()
     shards = len(episode_devices())
     start, remember, block = _compiled(shards, use)
     on_devices, assembled = placed(as_arrays(task), shards, split=False), None

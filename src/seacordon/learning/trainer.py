@@ -22,6 +22,7 @@ from seacordon.plugins.calling import raise_faults
 from seacordon.plugins.plugin import plugins_in
 from seacordon.policies.policy import AbstractStored
 from seacordon.policies.weights import POLICY_FILE
+from seacordon.runtime import make_room_for_programs
 
 SAVE_EVERY_S = 20.0
 SAVING_SHARE = 0.03  # of the time at most, which matters once a replay is large
@@ -31,6 +32,7 @@ _COUNTS = ("episodes", "success", "ringed", "time_s", "return")
 
 class Trainer:
     def __init__(self, job: Job) -> None:
+        make_room_for_programs()
         self.job = job
         specs = job.method.runners(job.scenario, job.settings)
         self.runners = [Runner(spec, number, job.seed, job.settings.shards or 1) for number, spec in enumerate(specs)]
