@@ -16,10 +16,10 @@ settings.load_profile("quick")
 
 @pytest.fixture(autouse=True, scope="module")
 def room_for_programs():
-    """Many tests compile programs of their own, outside `play` and the trainer."""
+    """Early, so that no program is dropped in the middle of a test that counts compilations."""
     from seacordon.runtime import make_room_for_programs
 
-    make_room_for_programs()
+    make_room_for_programs(fullest=0.3)
 
 
 @pytest.fixture

@@ -232,7 +232,7 @@ def test_the_commands_report_the_share_and_the_breakouts(tmp_path):
         return subprocess.check_output([sys.executable, "-m", "seacordon", *line], text=True, cwd=tmp_path)
 
     found, text = json.loads(said("run", "--json")), said("run")
-    assert f"with {len(found['breakouts'])} break-outs" in text and text.count("broke out") == 10
+    assert f"with {len(found['breakouts'])} break-outs" in text and text.partition("\n")[2].count("broke out") == 10
     assert (tmp_path / found["report"]).is_file()
     table = said("evaluate", "--controller", "learned", "--episodes", "8", "--out", "both").splitlines()
     for title in ("Time enclosed", "Break-outs per episode"):

@@ -22,7 +22,7 @@ MOST_CPU_DEVICES = 16
 CACHE_BYTES = 2**30
 # Compiling costs by the kernel, and each small sum that is lifted out of a loop becomes one, for no gain in speed.
 _SOONER_ON_A_CPU = {"xla_disable_hlo_passes": "while-loop-invariant-code-motion"}
-MAPPING_LIMIT, FULLEST_MAPPINGS = Path("/proc/sys/vm/max_map_count"), 0.6
+MAPPING_LIMIT = Path("/proc/sys/vm/max_map_count")
 
 
 def _configure() -> None:
@@ -119,13 +119,13 @@ def first_axes_merged(tree: T) -> T:
     return jax.tree.map(lambda array: array.reshape(-1, *array.shape[2:]), tree)
 
 
-def make_room_for_programs() -> None:
+def make_room_for_programs(fullest: float = 0.6) -> None:
     """Drop the compiled programs before Linux runs out of memory mappings, which would abort the process.
 
     Each holds about 2,000 of the usual 65,530. Those that are needed again come back from the disk cache.
     """
     if sys.platform != "linux" or not MAPPING_LIMIT.exists():
         return
-    if Path("/proc/self/maps").read_bytes().count(b"\n") > FULLEST_MAPPINGS * int(MAPPING_LIMIT.read_text()):
+    if Path("/proc/self/maps").read_bytes().count(b"\n") > fullest * int(MAPPING_LIMIT.read_text()):
         jax.clear_caches()
         gc.collect()
