@@ -72,5 +72,6 @@ def slots(scenario: Scenario) -> AbstractGuidance:
     if not goal.encloses():
         return _RINGING(scenario)
     radius_m = goal.radius_m or max(sum(goal.band()) / 2, ENCLOSING_RANGE * goal.max_range_m)
+    drawn_in = goal.model_copy(update={"radius_m": radius_m}).grown(scenario.targets.length_m)
     guidance: Any = _ENCLOSING(scenario)
-    return replace(guidance, reach=(radius_m + scenario.targets.length_m / 2) / scenario.ring().radius())
+    return replace(guidance, reach=drawn_in.radius() / scenario.ring().radius())

@@ -81,7 +81,8 @@ def target_pipeline_of(s: Scenario, physics: Physics, layout: Layout) -> TargetP
     """What keeps the targets off obstacles and land, and steers their hulls."""
     if s.targets.behaviour == "track":
         return TargetPipeline((), None)
-    name, points = "" if s.plugin(BEHAVIOUR) else s.targets.behaviour, physics.target_hull is None
+    name = None if s.plugin(BEHAVIOUR) else s.targets.behaviour
+    points = physics.target_hull is None
     # Evaders keep clear by themselves, and no fixed obstacle is put on an intruder's straight way in open water.
     clear_way = name == "straight" and points and s.asset is not None and s.place is None and not s.obstacles.moving
     avoidance: list[AbstractAvoidance] = []

@@ -27,6 +27,10 @@ class EvaderLimits(eqx.Module):
         """The water that is left to each body, half a contact distance at least [m]."""
         return jnp.maximum(self.berth.wanted(nearby), physics.boat_radius)
 
+    def barred(self, physics: Physics, nearby: TargetObservation) -> Array:
+        """The radius of the disc round each body that a target does not steer through [m]."""
+        return nearby.distance - nearby.clearance + 1.25 * self.margin(physics, nearby)
+
     def sail(
         self, physics: Physics, world: World, nearby: TargetObservation, heading: Vec, direction: Vec, speed: Array
     ) -> tuple[Vec, Vec]:
@@ -73,8 +77,7 @@ class Gap(AbstractEvader):
         margin, guarded = self.limits.margin(physics, nearby), physics.breach_m is not None
         counted = nearby.real & (nearby.clearance < jnp.maximum(self.alert_m, 1.5 * margin))
         chased = reduce_any(counted & nearby.is_boat)
-        reach = nearby.distance - nearby.clearance + 1.25 * margin
-        reach = jnp.maximum(reach, nearby.is_boat * BARRED_RADII * physics.goal.radius)
+        reach = jnp.maximum(self.limits.barred(physics, nearby), nearby.is_boat * BARRED_RADII * physics.goal.radius)
         course = on_course(physics, world) if guarded else heading
         resolve = jnp.where(chased & (not guarded), 0.0, RESOLVE)
         direction = tree_where(

@@ -19,7 +19,7 @@ from seacordon.policies.period import Held
 from seacordon.policies.policy import AbstractStored
 from seacordon.policies.weights import SHIPPED, load_weights, weights_at
 from seacordon.storage.tensors import stored_as
-from seacordon.targets.behaviour import AbstractBehaviour
+from seacordon.targets.behaviour import AbstractBehaviour, drawn_by_odds
 from seacordon.targets.gap import EvaderLimits, Gap
 from seacordon.targets.observation import TargetObservation
 from seacordon.world.batch import argmin_weights, once, reduce_sum
@@ -170,10 +170,7 @@ class LearnedEvader(AbstractBehaviour):
 
 def _drawn(world: World, options: Sequence[Array]) -> Array:
     """Of one `[..., world, value]` array for each policy, that of each episode's own."""
-    drawn, chosen = world.rng.fork("evader").uniform()[..., None] * len(options), options[0]
-    for number, option in enumerate(options[1:], 1):
-        chosen = jnp.where(drawn >= number, option, chosen)
-    return chosen
+    return drawn_by_odds(options, jnp.ones(len(options)), world.rng.fork("evader").uniform()[..., None])
 
 
 def load_evader(path: Path, setting: str = "targets.policy") -> EvaderPolicy:

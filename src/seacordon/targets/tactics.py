@@ -90,7 +90,7 @@ class Tactics(AbstractBehaviour):
         """The open direction nearest to `wanted`."""
         margin = self.limits.margin(physics, nearby)
         counted = nearby.real & (nearby.clearance < 1.5 * margin + FORESIGHT_S * world.targets.speed)
-        reach = nearby.distance - nearby.clearance + 1.25 * margin
+        reach = self.limits.barred(physics, nearby)
         return tree_where(reduce_any(counted), nearby.widest_opening(counted, reach, heading, wanted, RESOLVE), wanted)
 
 
