@@ -20,8 +20,7 @@ from seacordon.registry import FEATURES
 from seacordon.scenario.load import load
 from seacordon.sensing.picture import Picture, Tracks
 from seacordon.sensing.senses import setup_of
-from seacordon.targets.learned import SHIPPED_EVADER, evader_features
-from seacordon.targets.observation import TargetObservation
+from seacordon.targets.learned import SHIPPED_EVADER
 from seacordon.world.bodies import Bodies
 from seacordon.world.geometry import Vec
 from seacordon.world.hull import Motion

@@ -14,13 +14,13 @@ from seacordon.assembly.controllers import assemble
 from seacordon.learning import trainer, validation
 from seacordon.learning.runner import Runner
 from seacordon.learning.validation import BestWeights, merit
-from seacordon.policies.policy import FeedForwardPolicy
+from seacordon.policies.ppo_policy import PpoPolicy
 from seacordon.policies.weights import BEST_FILE, POLICY_FILE, load_policy, made_by, weights_at
 from seacordon.studies.train import Request
-from seacordon.targets.learned import EVADER_FEATURES, EvaderPolicy, load_evader
+from seacordon.targets.learned import load_evader
 
 STORED = Path(__file__).parent / "stored" / "format-1"
-BOATS = FeedForwardPolicy.new(jax.random.key(0), features="sight-1", actions="velocity", widths=[2])
+BOATS = PpoPolicy.new(jax.random.key(0), features="sight-1", actions="velocity", widths=[2])
 TARGETS = EvaderPolicy.new(jax.random.key(0), features=EVADER_FEATURES, widths=[2])
 
 

@@ -17,7 +17,6 @@ from seacordon.errors import InputError
 from seacordon.policies.weights import POLICY_FILE, SHIPPED, save_policy
 from seacordon.report.episode import EpisodeView
 from seacordon.scenario.load import load
-from seacordon.targets.learned import EVADER_FEATURES, EvaderPolicy
 from seacordon.world.bodies import Bodies
 from seacordon.world.geometry import Vec
 from seacordon.world.rng import Rng

@@ -14,7 +14,6 @@ import seacordon
 from seacordon import InputError
 from seacordon.deploy.export import onboard_controller
 from seacordon.deploy.onnx_translation import to_onnx
-from seacordon.policies.memory import MemoryPolicy
 from seacordon.policies.recurrent import RecurrentPolicy
 from seacordon.policies.weights import SHIPPED, load_policy
 from seacordon.scenario.load import load

@@ -15,7 +15,6 @@ from seacordon.learning import trainer
 from seacordon.learning.algorithms.learner import Collector, collect
 from seacordon.learning.algorithms.ppo import Ppo, PpoSettings
 from seacordon.learning.runner import Runner
-from seacordon.policies.memory import MemoryPolicy
 from seacordon.policies.recurrent import Lstm
 from seacordon.policies.weights import SHIPPED, load_policy, save_policy
 from seacordon.studies.train import Request

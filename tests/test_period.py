@@ -17,7 +17,6 @@ from seacordon.policies.period import Held, steps_in
 from seacordon.policies.weights import SHIPPED, load_policy, load_weights, save_policy
 from seacordon.scenario.load import load
 from seacordon.studies.train import Request
-from seacordon.targets.learned import LearnedEvader
 from seacordon.world.geometry import Vec
 from seacordon.world.rng import Rng
 

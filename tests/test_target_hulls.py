@@ -11,8 +11,8 @@ from pytest import approx
 from voyages import ASTERN, OUT_OF_SIGHT, WORLDS, patrol_error, voyage
 
 from seacordon import InputError
+from seacordon.learning.evasion import target_env
 from seacordon.learning.factory import EnvSettings
-from seacordon.learning.target_env import target_env
 from seacordon.scenario.hulls import HULLS
 from seacordon.scenario.load import as_toml, load
 from seacordon.scenario.target_schema import TACTICS

@@ -48,6 +48,9 @@ FEATURES = Registry(
         "sight-1": "policies.relative_features:SIGHT_1",
         "body-1": "policies.relative_features:BODY_1",
         "planning-1": "policies.relative_features:PLANNING_1",
+        "correction-1": "policies.correction_features:CORRECTION_1",
+        "evader-1": "targets.features:EVADER_1",
+        "evader-2": "targets.features:EVADER_2",
         "steering-1": "papers.encirclement.features:STEERING_1",
         "positions-1": "papers.encirclement.features:POSITIONS_1",
         "approach-1": "papers.interception.features:APPROACH_1",
@@ -60,10 +63,8 @@ FEATURES = Registry(
 POLICY_KINDS = Registry(
     "kind of policy",
     {
-        "feed-forward": "policies.policy:FeedForwardPolicy",
-        "memory": "policies.memory:MemoryPolicy",
+        "ppo": "policies.ppo_policy:PpoPolicy",
         "recurrent": "policies.recurrent:RecurrentPolicy",
-        "evader": "targets.learned:EvaderPolicy",
         "two-stage": "papers.interception.policy:TwoStagePolicy",
     },
 )
@@ -84,6 +85,7 @@ METHODS = Registry(
     {
         "ppo": "learning.methods:PPO",
         "evader": "learning.methods:EVADER",
+        "self-play": "learning.self_play:SELF_PLAY",
         "masac": "papers.encirclement.method:MASAC",
         "two-stage": "papers.interception.method:TWO_STAGE",
     },

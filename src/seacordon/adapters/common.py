@@ -8,7 +8,7 @@ from gymnasium.spaces import Box
 from seacordon.errors import InputError, unknown
 from seacordon.learning.factory import make
 from seacordon.learning.sharded_env import Env
-from seacordon.policies.policy import Actions
+from seacordon.policies.policy import BoatActions
 from seacordon.scenario.load import Overrides, Source, load
 from seacordon.scenario.schema import Scenario
 from seacordon.world.rng import checked_seed
@@ -18,7 +18,7 @@ _LARGEST = np.finfo(np.float32).max
 
 
 def opened(
-    scenario: Source, worlds: int, actions: Actions, overrides: Overrides = None, **options: Any
+    scenario: Source, worlds: int, actions: BoatActions, overrides: Overrides = None, **options: Any
 ) -> tuple[Env, Scenario]:
     loaded = load(scenario, overrides)
     return make(loaded, worlds, actions, **options), loaded.settings

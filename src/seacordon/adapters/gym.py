@@ -12,7 +12,7 @@ from seacordon.adapters import common
 from seacordon.adapters.one_world import OneWorld
 from seacordon.adapters.truth import Truth
 from seacordon.errors import InputError
-from seacordon.policies.policy import Actions
+from seacordon.policies.policy import BoatActions
 from seacordon.runtime import unsharded
 from seacordon.scenario.load import Source
 
@@ -28,7 +28,7 @@ class TeamEnv(gymnasium.Env):
     def __init__(
         self,
         scenario: Source = "encircle-6v2",
-        actions: Actions = "thrust",
+        actions: BoatActions = "thrust",
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
@@ -66,7 +66,7 @@ class TeamVectorEnv(VectorEnv):
         self,
         num_envs: int,
         scenario: Source = "encircle-6v2",
-        actions: Actions = "thrust",
+        actions: BoatActions = "thrust",
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
@@ -135,7 +135,11 @@ gymnasium.register(ID, f"{__name__}:TeamEnv", vector_entry_point=f"{__name__}:Te
 
 
 def gym_env(
-    scenario: Source = "encircle-6v2", actions: Actions = "thrust", *, render_mode: str | None = None, **options: Any
+    scenario: Source = "encircle-6v2",
+    actions: BoatActions = "thrust",
+    *,
+    render_mode: str | None = None,
+    **options: Any,
 ) -> Any:
     """A Gymnasium environment of one world, unwrapped. `options` are those of `seacordon.make`."""
     common.checked_mode(render_mode)
@@ -145,7 +149,7 @@ def gym_env(
 def vector_env(
     scenario: Source = "encircle-6v2",
     worlds: int = 64,
-    actions: Actions = "thrust",
+    actions: BoatActions = "thrust",
     *,
     render_mode: str | None = None,
     **options: Any,

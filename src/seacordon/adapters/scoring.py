@@ -15,10 +15,12 @@ from seacordon.plugins.guidance import AbstractPluginGuidance, Given
 from seacordon.plugins.plugin import Plugin
 from seacordon.policies.columns import line_of_sight
 from seacordon.policies.period import steps_in
-from seacordon.policies.policy import USUAL_FEATURES, Actions
+from seacordon.policies.policy import Actions, features_for
 from seacordon.registry import FEATURES
 from seacordon.scenario.fields import validated
 from seacordon.sensing.picture import Picture
+
+OUTSIDE_ACTIONS = ("velocity", "thrust", "gentle-thrust")
 
 
 class OutsidePolicy(AbstractPluginGuidance):
@@ -79,9 +81,9 @@ def as_controller(
     A row is one boat's, as in `parallel_env`, or with `team` a whole team's, as in `gym_env`. `actions`, `features`
     and `hold_s` must be those that it was trained with.
     """
-    if actions not in USUAL_FEATURES:
-        raise unknown("actions", str(actions), USUAL_FEATURES)
-    FEATURES.named(features := features or USUAL_FEATURES[actions])
+    if actions not in OUTSIDE_ACTIONS:
+        raise unknown("actions", str(actions), OUTSIDE_ACTIONS)
+    features = features_for(actions, features)
     plugin = Plugin("policy", policy)
     plugin.traced = False  # it is given whole batches
     return OutsidePolicy(plugin, actions, features, team, validated(EnvSettings, {"hold_s": hold_s}).hold_s)

@@ -10,7 +10,7 @@ from seacordon.adapters import common
 from seacordon.adapters.one_world import OneWorld
 from seacordon.adapters.truth import Truth
 from seacordon.errors import InputError, unknown
-from seacordon.policies.policy import Actions
+from seacordon.policies.policy import BoatActions
 from seacordon.scenario.load import Source
 
 ByAgent = dict[str, Any]
@@ -73,7 +73,11 @@ class BoatsEnv(ParallelEnv):
 
 
 def parallel_env(
-    scenario: Source = "encircle-6v2", actions: Actions = "thrust", *, render_mode: str | None = None, **options: Any
+    scenario: Source = "encircle-6v2",
+    actions: BoatActions = "thrust",
+    *,
+    render_mode: str | None = None,
+    **options: Any,
 ) -> BoatsEnv:
     """A PettingZoo environment of one world. `options` are those of `seacordon.make`."""
     return BoatsEnv(OneWorld(*common.opened(scenario, 1, actions, **options)), common.checked_mode(render_mode))

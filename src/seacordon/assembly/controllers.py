@@ -11,6 +11,7 @@ from seacordon.assembly.build import build
 from seacordon.assembly.place import route_following_of
 from seacordon.assembly.sensing import supervisors_of
 from seacordon.assembly.task import Task
+from seacordon.control.advice import Corrected
 from seacordon.control.classical import Pursuit
 from seacordon.control.compensation import CrabAngle
 from seacordon.control.controller import Controller
@@ -19,6 +20,7 @@ from seacordon.control.pipeline import AbstractCompensator, Pipeline
 from seacordon.errors import InputError, naming, unknown
 from seacordon.plugins.guidance import PluginGuidance
 from seacordon.plugins.plugin import Plugin, code_name, is_code
+from seacordon.policies.policy import AbstractPolicy, Actions
 from seacordon.policies.weights import POLICY_FILE, SHIPPED, load_policy, weights_at
 from seacordon.registry import CONTROLLERS
 from seacordon.scenario.fields import validated
@@ -54,7 +56,14 @@ def assemble(scenario: Scenario, choice: Choice) -> tuple[Task, Controller]:
     spec = _spec(choice)
     scenario = with_stages(scenario, spec.stages)
     guidance = spec.guidance(scenario)
+    if isinstance(guidance, AbstractPolicy):
+        guidance = fitted(guidance, guidance.kind_of_action(), scenario)
     return build(scenario), Controller(guidance, pipeline_of(scenario, guidance))
+
+
+def fitted(guidance: AbstractGuidance, actions: Actions, scenario: Scenario) -> AbstractGuidance:
+    """With the adviser that this kind of action needs."""
+    return Corrected(gains.slots(scenario), guidance) if actions == "correction" else guidance
 
 
 def with_stages(scenario: Scenario, stages: ControlSettings) -> Scenario:

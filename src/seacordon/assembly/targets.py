@@ -8,15 +8,16 @@ from pathlib import Path
 import numpy as np
 
 from seacordon.assembly import gains
+from seacordon.control.guidance import AbstractGuidance
 from seacordon.plugins.rules import PluginBehaviour
 from seacordon.scenario.plugin_settings import BEHAVIOUR
 from seacordon.scenario.schema import Scenario
 from seacordon.scenario.target_schema import EVADING, TargetSettings
-from seacordon.targets.avoidance import AbstractAvoidance, AlongShore, RoundObstacles
-from seacordon.targets.behaviour import AbstractBehaviour, Mixed
-from seacordon.targets.gap import EvaderLimits, Gap
-from seacordon.targets.learned import SHIPPED_EVADER, LearnedEvader, load_evader
-from seacordon.targets.observation import Berth
+from seacordon.targets.avoidance import AbstractAvoidance, AlongShore, Berth, RoundObstacles
+from seacordon.targets.behaviour import AbstractBehaviour
+from seacordon.targets.evading import Evading, Mixed
+from seacordon.targets.gap import Gap
+from seacordon.targets.learned import SHIPPED_EVADER, Evaders, advised, load_evader
 from seacordon.targets.pipeline import TargetPipeline
 from seacordon.targets.scripted import Burst, Dash, Escape, Potential, Recorded, Straight
 from seacordon.targets.tactics import TACTICS, Tactics
@@ -28,10 +29,6 @@ def _berth(s: TargetSettings) -> Berth:
     return Berth(s.clear_of_obstacles_m, s.clear_of_targets_m)
 
 
-def _limits(s: TargetSettings) -> EvaderLimits:
-    return EvaderLimits(math.radians(s.turn_rate_deg_s), _berth(s))
-
-
 def _burst(s: TargetSettings) -> Burst:
     return Burst(s.burst_m_s, s.burst_ratio)
 
@@ -41,24 +38,34 @@ def _potential(s: TargetSettings) -> Potential:
     return Potential(s.push_m_s, s.alert_m, s.idle_m_s, _berth(s) if wary else None)
 
 
-def _learned(s: TargetSettings) -> LearnedEvader:
-    return LearnedEvader(_limits(s), tuple(load_evader(Path(path)) for path in s.policy or [str(SHIPPED_EVADER)]))
+def _learned(s: Scenario) -> AbstractGuidance:
+    policies = tuple(load_evader(Path(path)) for path in s.targets.policy or [str(SHIPPED_EVADER)])
+    return advised(Evaders(policies, np.ones(len(policies), np.float32)), s.ring().radius())
 
 
-def _tactics(s: TargetSettings) -> Tactics:
-    odds = np.array([s.in_play().count(name) for name in TACTICS], np.float32)
-    least, most = map(math.radians, s.swing_deg)
-    return Tactics(_limits(s), odds, s.trigger_m, (least, most), s.period_s, s.lull)
+def tactics_of(s: Scenario) -> Tactics:
+    targets = s.targets
+    odds = np.array([targets.in_play().count(name) for name in TACTICS], np.float32)
+    least, most = map(math.radians, targets.swing_deg)
+    return Tactics(odds, targets.trigger_m, (least, most), targets.period_s, targets.lull)
 
 
-def _mixed(s: TargetSettings) -> Mixed:
-    odds = Counter(_tactics if name in TACTICS else BEHAVIOURS[name] for name in sorted(s.pool))
+def _mixed(s: Scenario) -> Mixed:
+    odds = Counter(EVADERS[name] for name in sorted(s.targets.pool))
     return Mixed(tuple(member(s) for member in odds), np.array(list(odds.values()), np.float32))
 
 
-BEHAVIOURS: dict[str, Callable[[TargetSettings], AbstractBehaviour]] = {
-    **dict.fromkeys(TACTICS, _tactics),
+def evading(guidance: AbstractGuidance, s: TargetSettings) -> Evading:
+    return Evading(guidance, math.radians(s.turn_rate_deg_s), _berth(s))
+
+
+EVADERS: dict[str, Callable[[Scenario], AbstractGuidance]] = {
+    **dict.fromkeys(TACTICS, tactics_of),
+    "gap": lambda s: Gap(s.targets.alert_m, s.targets.idle_m_s),
+    "learned": _learned,
     "mixed": _mixed,
+}
+SCRIPTED: dict[str, Callable[[TargetSettings], AbstractBehaviour]] = {
     "potential": _potential,
     "straight": lambda s: Straight(),
     "escape-along": lambda s: Escape(s.trigger_m, _burst(s), s.escape_s, along=np.True_),
@@ -66,15 +73,14 @@ BEHAVIOURS: dict[str, Callable[[TargetSettings], AbstractBehaviour]] = {
     "dash": lambda s: Dash(s.trigger_m, _burst(s), s.dash_s, feint_s=0.0, feint_angle=0.0),
     "feint": lambda s: Dash(s.trigger_m, _burst(s), s.dash_s, s.feint_s, math.radians(s.feint_deg)),
     "track": lambda s: Recorded(),
-    "gap": lambda s: Gap(_limits(s), s.alert_m, s.idle_m_s),
-    "learned": _learned,
 }
 
 
 def behaviour_of(s: Scenario, physics: Physics, layout: Layout) -> AbstractBehaviour:
     if (plugin := s.plugin(BEHAVIOUR)) and s.targets.behaviour != "track":
         return PluginBehaviour(plugin).tried(physics, layout)
-    return BEHAVIOURS[s.targets.behaviour](s.targets)
+    name = s.targets.behaviour
+    return evading(EVADERS[name](s), s.targets) if name in EVADING else SCRIPTED[name](s.targets)
 
 
 def target_pipeline_of(s: Scenario, physics: Physics, layout: Layout) -> TargetPipeline:

@@ -3,12 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
-import equinox as eqx
 import jax.numpy as jnp
-from jax import Array
 
 from seacordon.control.guidance import AbstractGuidance
-from seacordon.sensing.picture import Picture, Setup
+from seacordon.sensing.picture import Picture, Setup, TargetHistory
 from seacordon.world.batch import once, reduce_max
 from seacordon.world.geometry import Number, Vec, speed_along
 from seacordon.world.rng import Rng
@@ -70,14 +68,6 @@ class Slots(AbstractGuidance):
         return None, (carried + direction * closing) * target.known
 
 
-class TargetHistory(eqx.Module):
-    """Running averages of the target's velocity."""
-
-    recent: Vec
-    usual: Vec
-    started: Array
-
-
 class AnticipatingSlots(Slots):
     """Slots for an enclosure that must last, round a target that manoeuvres.
 
@@ -92,18 +82,12 @@ class AnticipatingSlots(Slots):
     doubting: Number = 0.4
 
     def init(self, key: Rng, setup: Setup) -> TargetHistory:
-        still = Vec.zeros(key.low.shape)
-        return TargetHistory(still, still, jnp.zeros(key.low.shape, bool))
+        return TargetHistory.empty(key.low.shape)
 
     def act(self, memory: Any, picture: Picture) -> tuple[Any, Vec]:
         target, setup, velocity = picture.target, picture.setup, picture.target.velocity
-        step = setup.step_s * setup.hull.cruise_speed / setup.goal.radius
-
-        def averaged(before: Vec, time: Number) -> Vec:
-            return once(velocity + (before - velocity) * (jnp.exp(-step / time) * memory.started))
-
-        recent, usual = averaged(memory.recent, self.recent), averaged(memory.usual, self.usual)
-        expected = velocity + (velocity - recent) * self.following - (velocity - usual) * self.doubting
+        history = memory.after(picture, self.recent, self.usual)
+        expected = velocity + (velocity - history.recent) * self.following - (velocity - history.usual) * self.doubting
         setup = replace(setup, goal=replace(setup.goal, radius=self.reach * setup.goal.radius))
         _, command = super().act(None, replace(picture, target=replace(target, velocity=once(expected)), setup=setup))
-        return TargetHistory(recent, usual, target.known), command
+        return history, command

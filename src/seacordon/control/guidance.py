@@ -1,9 +1,10 @@
 """The interface of guidance: from a boat's picture to its command."""
 
 import abc
-from typing import Any
+from typing import Any, TypeVar
 
 import equinox as eqx
+import jax
 from jax import Array
 
 from seacordon.sensing.picture import Picture, Setup
@@ -13,6 +14,7 @@ from seacordon.world.rng import Rng
 
 Command = Vec | Inputs  # a velocity over ground [m/s], or thrust and moment
 RING_STAGE_RADII = 2.5
+T = TypeVar("T")
 
 
 class AbstractGuidance(eqx.Module):
@@ -24,6 +26,10 @@ class AbstractGuidance(eqx.Module):
     @abc.abstractmethod
     def act(self, memory: Any, picture: Picture) -> tuple[Any, Command]: ...
 
+    def briefing(self, memory: Any, picture: Picture) -> Picture:
+        """The picture as the deciding part of this guidance sees it."""
+        return picture
+
     def compensator_of_its_own(self) -> Any:
         """The learned compensator that was trained with it, if any."""
         return None
@@ -32,3 +38,22 @@ class AbstractGuidance(eqx.Module):
         """The boat's stage, for the replay: forming the ring, or still on its way."""
         distance = (picture.target.position - picture.own.position).length()
         return picture.target.known & (distance < RING_STAGE_RADII * picture.setup.goal.radius)
+
+
+class Ordered(AbstractGuidance):
+    """The place of a learner, whose environment puts in each command."""
+
+    command: Command | None = None
+
+    def act(self, memory: None, picture: Picture) -> tuple[None, Command]:
+        assert self.command is not None
+        return None, self.command
+
+
+def with_orders(tree: T, command: Command) -> T:
+    """`tree` with the command given to its `Ordered`."""
+
+    def is_ordered(node: Any) -> bool:
+        return isinstance(node, Ordered)
+
+    return jax.tree.map(lambda node: Ordered(command) if is_ordered(node) else node, tree, is_leaf=is_ordered)

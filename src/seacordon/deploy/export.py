@@ -12,6 +12,7 @@ import numpy as np
 from seacordon.assembly.controllers import Choice, assemble, name_of
 from seacordon.assembly.sensing import searches
 from seacordon.assembly.task import as_arrays
+from seacordon.control.advice import deciding_part
 from seacordon.control.controller import Controller
 from seacordon.deploy.onboard import INPUTS, OUTPUTS, OnboardController
 from seacordon.episodes.host_loop import can_be_compiled
@@ -116,7 +117,7 @@ def _of_boat(controller: Controller, boat: int) -> Controller:
 
 def _described(onboard: OnboardController) -> dict[str, str]:
     pipeline, setup = onboard.controller.pipeline, onboard.setup
-    period_s = getattr(onboard.controller.guidance, "period_s", 0.0)
+    period_s = getattr(deciding_part(onboard.controller.guidance), "period_s", 0.0)
     optional = {
         "slowing near late news": pipeline.supervisors,
         "safety filter": pipeline.safety,

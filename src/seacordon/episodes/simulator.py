@@ -15,7 +15,6 @@ from seacordon.control.controller import Controller, Memory
 from seacordon.sensing.charted_hazards import with_charted_hazards
 from seacordon.sensing.picture import Picture
 from seacordon.sensing.senses import setup_of
-from seacordon.world.batch import row_index
 from seacordon.world.hull import Inputs
 from seacordon.world.neighbours import Teams
 from seacordon.world.rng import Rng, example_rng
@@ -44,10 +43,7 @@ def sim_reset(task: Task, rng: Rng) -> SimState:
 
 def controller_rng(sim: SimState) -> Rng:
     """One for each boat and episode."""
-    shape = sim.teams.target.shape
-    return jax.tree.map(
-        lambda words: jnp.broadcast_to(words, shape), sim.world.rng.fork("controller", row_index(shape[0]))
-    )
+    return sim.world.rng.fork("controller").for_each(sim.teams.target.shape)
 
 
 def first_memory(task: Task, controller: Controller, sim: SimState) -> Memory:

@@ -8,9 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Bool, Float, Shaped
 
-from seacordon.assembly.task import Task
 from seacordon.world.batch import reduce_sum
-from seacordon.world.geometry import Number
 from seacordon.world.outcome import Outcome
 from seacordon.world.rng import Rng
 
@@ -84,20 +82,3 @@ class AbstractEnv(eqx.Module):
             terms={name: term.T for name, term in terms.items()},
             ending=Ending(outcome.ringed(), outcome.success(), time_s, ~eased),
         )
-
-
-class AbstractTaskEnv(AbstractEnv):
-    """Episodes of a task, a control step at a time. A state has the simulator's as its `sim`."""
-
-    task: Task
-    weights: dict[str, Number]
-
-    def outcome(self, state: Any) -> Outcome:
-        return state.sim.world.outcome
-
-    def clock(self, state: Any) -> tuple[Array, Array]:
-        world = state.sim.world
-        return world.time(self.task.physics), self.task.layout.starts_near(world.rng)
-
-    def weighted(self, terms: Terms, active: Array) -> Terms:
-        return {name: weight * terms[name] * active for name, weight in self.weights.items()}

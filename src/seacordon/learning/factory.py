@@ -7,17 +7,19 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from seacordon.assembly.build import build
-from seacordon.assembly.controllers import pipeline_of, with_stages
+from seacordon.assembly.controllers import fitted, pipeline_of, with_stages
 from seacordon.assembly.task import Task, as_arrays
+from seacordon.control.controller import Controller
+from seacordon.control.guidance import Ordered
 from seacordon.errors import checked_integer, unknown
-from seacordon.learning.boat_env import BoatEnv
 from seacordon.learning.plugin_reward import PluginReward
 from seacordon.learning.rewards import AbstractReward
 from seacordon.learning.sharded_env import Env
+from seacordon.learning.task_env import TaskEnv
 from seacordon.learning.wrappers import ActionRepeat
 from seacordon.plugins.plugin import code_name, is_code, plugins_in
 from seacordon.policies.period import steps_in
-from seacordon.policies.policy import USUAL_FEATURES, Actions
+from seacordon.policies.policy import BoatActions, features_for
 from seacordon.registry import FEATURES, REWARDS
 from seacordon.runtime import placed, shards_for
 from seacordon.scenario.fields import Real, Settings, Share, Size, validated
@@ -31,12 +33,12 @@ MOST_BOATS_AT_ONCE = 2**23  # worlds times boats
 
 
 class EnvSettings(Settings):
-    actions: Actions = "thrust"
-    """A velocity for the autopilot, or thrust and moment. `gentle-thrust` cubes the thrust's share,
-    since the skiff needs only the lowest fifth."""
+    actions: BoatActions = "thrust"
+    """A velocity for the autopilot, a correction to that of `slots`, or thrust and moment. `gentle-thrust` cubes the
+    thrust's share, since the skiff needs only the lowest fifth."""
     features: str | None = None
-    """What a boat [observes](observations.md). Unset: `sight-1` for velocities, else `body-1`;
-    for two-stage, `cordon-sight-1` or `cordon-1`."""
+    """What an agent [observes](observations.md). Unset: `sight-1` for velocities, `correction-1` for corrections,
+    `evader-2` for targets, else `body-1`; for two-stage, `cordon-sight-1` or `cordon-1`."""
     hold_s: Annotated[float, Field(ge=0, le=10)] = 0.0
     """How long an action lasts; at least one step. The trained policy decides at the same period."""
     reward: str = "dense"
@@ -54,6 +56,14 @@ class EnvSettings(Settings):
         """The control steps that an action lasts."""
         return max(int(steps_in(self.hold_s, step_s)), 1)
 
+    def repeated(self, env: TaskEnv) -> ActionRepeat:
+        return ActionRepeat(env, self.hold(float(env.task.physics.step_s)))
+
+    def weights_of(self, reward: AbstractReward, name: str) -> dict[str, Any]:
+        for term in self.weights.keys() - reward.default_weights.keys():
+            raise unknown(f"term of the {name} reward", term, reward.default_weights)
+        return {**reward.default_weights, **self.weights}
+
     def applied(self, task: Task) -> Task:
         """The task with these starts and this rule for contact."""
         near_steps = round(self.near_limit_s / float(task.physics.step_s), 3) or NEVER
@@ -61,24 +71,21 @@ class EnvSettings(Settings):
         return replace(task, layout=layout, physics=replace(task.physics, stop_at_contact=self.stop_at_contact))
 
 
-def boat_env(scenario: Scenario, settings: EnvSettings, reward: AbstractReward | None = None) -> BoatEnv:
+def boat_env(scenario: Scenario, settings: EnvSettings, reward: AbstractReward | None = None) -> TaskEnv:
     """The pipeline has the stages that `scenario.control` names, and no others."""
     task = as_arrays(settings.applied(build(scenario)))
     if plugin := scenario.plugin(REWARD):
         reward = plugin.code if isinstance(plugin.code, AbstractReward) else PluginReward.tried(plugin, task)
     reward = reward or REWARDS.named(settings.reward)()
-    for term in settings.weights.keys() - reward.default_weights.keys():
-        raise unknown(f"term of the {settings.reward} reward", term, reward.default_weights)
-    features = settings.features or USUAL_FEATURES[settings.actions]
-    FEATURES.named(features)
-    weights: dict[str, Any] = {**reward.default_weights, **settings.weights}
-    return as_arrays(BoatEnv(task, weights, pipeline_of(scenario), reward, settings.actions, features))
+    weights, features = settings.weights_of(reward, settings.reward), features_for(settings.actions, settings.features)
+    controller = Controller(fitted(Ordered(), settings.actions, scenario), pipeline_of(scenario))
+    return as_arrays(TaskEnv(task, controller, reward, weights, settings.actions, features))
 
 
 def make(
     scenario: Source,
     worlds: int = 1024,
-    actions: Actions = "thrust",
+    actions: BoatActions = "thrust",
     *,
     overrides: Overrides = None,
     reward: str | AbstractReward | Callable[..., Any] = "dense",
@@ -100,6 +107,6 @@ def make(
     env = boat_env(loaded, checked, own)
     shards = shards_for(worlds, LEAST_WORLDS_PER_DEVICE)
     on_devices = placed(
-        ActionRepeat(env, checked.hold(loaded.step_s)), shards, split=False
+        checked.repeated(env), shards, split=False
     )  # or its hundred small arrays are copied there at every step
     return Env(on_devices, worlds, boats, FEATURES[env.features].size, shards, plugins_in(env))

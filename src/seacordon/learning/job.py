@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from seacordon.learning.methods import Method, TrainSettings
-from seacordon.policies.policy import AbstractStored
+from seacordon.policies.policy import AbstractPolicy
 from seacordon.policies.weights import save_policy
 from seacordon.scenario.schema import Scenario
 
@@ -22,9 +22,9 @@ class Job:
     made_by: dict[str, Any]
     period_s: float
 
-    def policy(self, parts: Sequence[Any]) -> AbstractStored:
+    def policy(self, parts: Sequence[Any]) -> AbstractPolicy:
         """From each runner's own."""
         return replace(self.method.policy(parts), period_s=self.period_s)
 
-    def save(self, path: Path, policy: AbstractStored, notes: dict[str, Any]) -> None:
+    def save(self, path: Path, policy: AbstractPolicy, notes: dict[str, Any]) -> None:
         save_policy(path, policy, self.scenario.control.model_dump(exclude_none=True), self.made_by | notes)

@@ -7,23 +7,26 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Self
 
+import numpy as np
 from pydantic import Field
 
 from seacordon.assembly.controllers import assemble, with_stages
 from seacordon.assembly.task import Task
+from seacordon.control.advice import deciding_part
 from seacordon.control.controller import Controller
 from seacordon.errors import InputError
 from seacordon.learning.algorithms.ppo import Ppo, PpoSettings
+from seacordon.learning.evasion import opposed, target_env
 from seacordon.learning.factory import EnvSettings, boat_env
 from seacordon.learning.mix import checksum, scenarios_in
 from seacordon.learning.runner import RunnerSpec
-from seacordon.learning.target_env import evasion_trial, target_env
-from seacordon.learning.wrappers import ActionRepeat
-from seacordon.policies.memory import PpoPolicy, recall_of
-from seacordon.policies.policy import AbstractStored
+from seacordon.learning.task_env import TaskEnv
+from seacordon.policies.policy import USUAL_FEATURES, AbstractPolicy
+from seacordon.policies.ppo_policy import PpoPolicy
+from seacordon.scenario.dotted import flattened, nested
 from seacordon.scenario.fields import Settings
 from seacordon.scenario.schema import ControlSettings, Scenario
-from seacordon.targets.learned import EVADER_FEATURES, SHIPPED_EVADER, EvaderPolicy, load_evader
+from seacordon.targets.learned import SHIPPED_EVADER, Evaders, load_evader
 
 VALIDATION_GRID = 100_000  # steps; every method's `log_every` divides it
 
@@ -49,8 +52,15 @@ class TrainSettings(Settings):
     env: EnvSettings = Field(default_factory=EnvSettings)
     """The environment. `seacordon.make` takes these as keywords."""
 
-    def completed(self, scenario: Scenario, given: Collection[str]) -> Self:
-        """With whatever follows from the files that they name. `given` has the keys that the user set."""
+    def completed(self, scenario: Scenario, given: Collection[str], stored: Mapping[str, Any] | None) -> Self:
+        """With whatever follows from the files that they name, or for a resumed run from its `stored` settings.
+
+        `given` has the keys that the user set.
+        """
+        return self
+
+    def resumed(self) -> Self:
+        """Without what only a new run reads."""
         return self
 
     def scenarios(self, scenario: Scenario) -> list[Scenario]:
@@ -87,7 +97,11 @@ class AbstractPpoTraining(TrainSettings):
     """Proximal policy optimisation."""
 
     @abc.abstractmethod
-    def starting_policy(self, scenario: Scenario) -> PpoPolicy | EvaderPolicy: ...
+    def starting_policy(self, scenario: Scenario) -> PpoPolicy: ...
+
+    @abc.abstractmethod
+    def envs(self, scenario: Scenario) -> list[TaskEnv]:
+        """One for each of `scenarios`."""
 
     def scenarios(self, scenario: Scenario) -> list[Scenario]:
         others = scenarios_in(self.mix) if self.mix else []
@@ -99,45 +113,80 @@ class AbstractPpoTraining(TrainSettings):
     def remembers(self) -> bool:
         return self.ppo.memory > 0
 
-    def completed(self, scenario: Scenario, given: Collection[str]) -> Self:
+    def completed(self, scenario: Scenario, given: Collection[str], stored: Mapping[str, Any] | None) -> Self:
         if not self.start:
             return self
-        policy = self.starting_policy(scenario)
-        design = {"memory": self.ppo.memory} | policy.design()
-        env = {name: design[name] for name in ("features", "actions") if not isinstance(policy, EvaderPolicy)}
-        ppo = {name: design[name] for name in ("widths", "memory")}
-        for table, settings, brought in (("env", self.env, env), ("ppo", self.ppo, ppo)):
-            for name, own in brought.items():
-                if name in settings.model_fields_set and (value := getattr(settings, name)) not in (None, own):
-                    raise InputError(f"train.{table}.{name} is {value}, but train.start = {self.start} has {own}")
-        if policy.period_s and "env.hold_s" not in given:
-            env["hold_s"] = policy.period_s
-        return self.model_copy(update={"env": self.env.model_copy(update=env), "ppo": self.ppo.model_copy(update=ppo)})
+        own = flattened(self.model_dump(exclude_unset=True))
+        # What a name such as `learned` stands for may have changed since the run began.
+        brought = _of_run(flattened(stored)) if stored else _of_policy(self.starting_policy(scenario))
+        if "env.hold_s" in given:
+            brought.pop("env.hold_s", None)
+        for key in sorted(brought.keys() & set(given)):
+            if own[key] != brought[key] and not stored:
+                raise InputError(f"train.{key} is {own[key]}, but train.start = {self.start} has {brought[key]}")
+            del brought[key]
+        return self.model_validate(nested(own | brought))
 
-    def learner(self, scenario: Scenario, features: str, actions: str) -> Ppo:
+    def resumed(self) -> Self:
+        return self.model_copy(update={"start": None})
+
+    def learner(self, scenario: Scenario, env: TaskEnv) -> Ppo:
         start = self.starting_policy(scenario) if self.start else None
-        first = (start.network, recall_of(start)) if start else ()
-        return Ppo(self.ppo, features, actions, self.shards or 1, *first)
+        return Ppo(self.ppo, env.features, env.actions, self.shards or 1, start)
+
+
+def _of_policy(policy: PpoPolicy) -> dict[str, Any]:
+    """The settings that a starting policy brings."""
+    brought: dict[str, Any] = {"env.features": policy.features, "ppo.widths": policy.network.widths()}
+    if policy.actions != "evasion":
+        brought["env.actions"] = policy.actions
+    if policy.recall:
+        brought["ppo.memory"] = policy.recall.width()
+    if policy.period_s:
+        brought["env.hold_s"] = policy.period_s
+    return brought
+
+
+def _of_run(stored: Mapping[str, Any]) -> dict[str, Any]:
+    keys = "env.features", "env.actions", "env.hold_s", "ppo.widths", "ppo.memory"
+    return {key: stored[key] for key in keys if key in stored and (key != "env.actions" or "against" not in stored)}
 
 
 class PpoTraining(AbstractPpoTraining):
     """One actor for all boats, with a central critic."""
 
     def starting_policy(self, scenario: Scenario) -> PpoPolicy:
-        policy = assemble(scenario, self.start or "")[1].guidance
+        policy = deciding_part(assemble(scenario, self.start or "")[1].guidance)
         if not isinstance(policy, PpoPolicy):
             raise InputError(f"train.start = {self.start} is not a policy that PPO trained")
         return policy
 
+    def envs(self, scenario: Scenario) -> list[TaskEnv]:
+        first, others = boat_env(scenario, self.env), self.scenarios(scenario)[1:]
+        return [first, *(boat_env(other, self.env, first.reward) for other in others)]
+
 
 class EvaderTraining(AbstractPpoTraining):
-    """Trains the targets. Of `env`, only `hold_s`, `near_starts` and `weights` apply."""
+    """Trains the targets. Of `env`, only `features`, `hold_s`, `near_starts`, `near_limit_s` and `weights` apply."""
 
     against: str = "learned"
     """The boats' controller."""
 
-    def starting_policy(self, scenario: Scenario) -> EvaderPolicy:
-        return load_evader(SHIPPED_EVADER if self.start == "learned" else Path(self.start or ""), "train.start")
+    def starting_policy(self, scenario: Scenario) -> PpoPolicy:
+        return evader_named(self.start or "", "train.start")
+
+    def envs(self, scenario: Scenario) -> list[TaskEnv]:
+        return [target_env(each, self.against, self.env) for each in self.scenarios(scenario)]
+
+    def completed(self, scenario: Scenario, given: Collection[str], stored: Mapping[str, Any] | None) -> Self:
+        settings = super().completed(scenario, given, stored)
+        usual = stored["env"]["features"] if stored else USUAL_FEATURES["evasion"]
+        env = settings.env.model_copy(update={"features": settings.env.features or usual})
+        return settings.model_copy(update={"env": env})
+
+
+def evader_named(name: str, setting: str) -> PpoPolicy:
+    return load_evader(SHIPPED_EVADER if name == "learned" else Path(name), setting)
 
 
 @dataclass(frozen=True)
@@ -147,9 +196,10 @@ class Method:
     steps: int
     stages: ControlSettings  # that the policy comes with, in training and after it
     runners: Callable[[Scenario, Any], Sequence[RunnerSpec]]
-    policy: Callable[[Sequence[Any]], AbstractStored] = lambda policies: policies[0]
+    policy: Callable[[Sequence[Any]], AbstractPolicy] = lambda policies: policies[0]
     trial: Callable[[Scenario, Any, Any], tuple[Task, Controller]] = lambda sim, _, policy: assemble(sim, policy)
     presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # named sets of keys, over the defaults
+    coach: Callable[..., Any] | None = None  # an `AbstractCoach`, if not `BestWeights`
     for_targets: bool = False  # so the less the boats succeed, the better
     validation_ratio: float = 3.0  # steps trained for each that a validation can play, so that it takes a tenth
 
@@ -159,22 +209,10 @@ class Method:
         return math.ceil(self.validation_ratio * round(steps) / VALIDATION_GRID) * VALIDATION_GRID
 
 
-def _ppo(scenario: Scenario, settings: PpoTraining) -> list[RunnerSpec]:
-    first = boat_env(scenario, settings.env)
-    others = settings.scenarios(scenario)[1:]
-    envs = [ActionRepeat(first, settings.env.hold(scenario.step_s))]
-    envs += [ActionRepeat(boat_env(s, settings.env, first.reward), settings.env.hold(s.step_s)) for s in others]
-    learner = settings.learner(scenario, first.features, first.actions)
-    return [RunnerSpec("", envs, learner, settings.worlds, settings.rollout)]
-
-
-def _evader(scenario: Scenario, settings: EvaderTraining) -> list[RunnerSpec]:
-    envs = [
-        ActionRepeat(target_env(s, settings.against, settings.env), settings.env.hold(s.step_s))
-        for s in settings.scenarios(scenario)
-    ]
-    learner = settings.learner(scenario, EVADER_FEATURES, "velocity")
-    return [RunnerSpec("", envs, learner, settings.worlds, settings.rollout)]
+def _ppo(scenario: Scenario, settings: AbstractPpoTraining) -> list[RunnerSpec]:
+    envs = settings.envs(scenario)
+    repeated = [settings.env.repeated(env) for env in envs]
+    return [RunnerSpec("", repeated, settings.learner(scenario, envs[0]), settings.worlds, settings.rollout)]
 
 
 PPO = Method(
@@ -186,12 +224,18 @@ PPO = Method(
 )
 EVADER = Method(
     settings=EvaderTraining,
-    defaults={"worlds": 128, "rollout": 32, "env.hold_s": 1.0, "ppo.discount": 0.98, "ppo.trace": 0.9},
+    defaults={
+        "worlds": 128,
+        "rollout": 32,
+        "env.hold_s": 1.0,
+        "env.near_starts": 0.6,
+        "ppo.discount": 0.98,
+        "ppo.trace": 0.9,
+    },
     steps=1_000_000,
     stages=ControlSettings(),
-    runners=_evader,
-    policy=lambda policies: EvaderPolicy(policies[0].network, recall_of(policies[0])),
-    trial=lambda scenario, settings, policy: evasion_trial(scenario, settings.against, policy),
+    runners=_ppo,
+    trial=lambda scenario, settings, policy: opposed(scenario, settings.against, Evaders((policy,), np.ones(1))),
     for_targets=True,
     validation_ratio=7.0,
 )

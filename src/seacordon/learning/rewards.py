@@ -35,6 +35,13 @@ class Transition(eqx.Module):
         """The boats whose target was at large as the step began."""
         return self.of_own_target(self.before.world.at_large(self.physics))
 
+    def hold_gained(self) -> Array:
+        """The change in the time for which each target's ring has stood [s]. A break-out takes it all back."""
+        before, after = self.before.world, self.after.world
+        return (
+            (after.targets.ring_steps - before.targets.ring_steps) * self.physics.step_s * before.at_large(self.physics)
+        )
+
     def team_mean(self, values: Array) -> Array:
         teams = self.before.teams
         return (values + reduce_sum(jnp.where(teams.mates(), teams.members.pick(values), 0.0))) / (
@@ -64,6 +71,8 @@ class DenseReward(AbstractReward):
         "evenness": 0.1,  # The same, saturating, to sharpen the last degrees.
         "time": 0.05,  # Costs each second until the target is ringed.
         "ring": 0.3,  # Pays for each second in a ring until then.
+        "hold": 0.0,  # The same, but a break-out takes it all back.
+        "strain": 0.0,  # Costs, per second until then, more as the team nears or passes the goal's limits.
         "ringed": 2.0,  # Pays once, when the target is ringed.
         "near_miss": 0.5,  # Costs, per second, more as clearance falls below 1.5 times `boats.contact_m`.
         "contact": 2.0,  # Costs each second in contact.
@@ -91,6 +100,8 @@ class DenseReward(AbstractReward):
             "evenness": -seconds * transition.team_mean(jnp.tanh(3 * turn)),
             "time": -seconds * chasing,
             "ring": seconds * (transition.of_own_target(events.in_ring) & chasing),
+            "hold": transition.of_own_target(transition.hold_gained()),
+            "strain": shared(goal.strain(formation)) * chasing,
             "ringed": 1.0 * transition.of_own_target(events.newly_ringed),
             "near_miss": -seconds * jnp.clip(1 - events.clearances.least() / (3 * physics.boat_radius), 0.0, 1.0),
             "contact": -seconds * events.clearances.contact(),

@@ -45,6 +45,8 @@ def read_settings(folder: Path) -> dict[str, Any] | None:
     if not all(type(count) is int and count > 0 for count in (settings.get("steps"), shards)):
         raise InputError(f"{path} is damaged: steps and train.shards must be whole numbers above 0")
     settings["train"].setdefault("hold_in_use", False)  # the first release stored no period
+    if settings["method"] == "evader" and isinstance(env := settings["train"].get("env"), dict):
+        env["features"] = env.get("features") or "evader-1"  # and had only one set of features for targets
     return dict(settings)
 
 

@@ -40,9 +40,20 @@ class RunnerSpec:
     learner: AbstractLearner
     worlds: int
     rollout: int
+    first_worlds: int | None = None  # if the first environment has another number of worlds
+    labels: Sequence[str] = ()  # prefix each environment's metrics; without them, they are numbered
+
+    def sizes(self) -> list[int]:
+        """The worlds of each environment."""
+        return [self.first_worlds or self.worlds] + [self.worlds] * (len(self.envs) - 1)
+
+    def label(self, number: int) -> str:
+        return self.labels[number] if self.labels else f"scenario-{number + 1:02}"
 
     def steps_per_iteration(self) -> int:
-        return self.worlds * self.rollout * sum(env.steps_per_action() for env in self.envs)
+        return self.rollout * sum(
+            size * env.steps_per_action() for size, env in zip(self.sizes(), self.envs, strict=True)
+        )
 
 
 class Stack(eqx.Module):
@@ -52,16 +63,9 @@ class Stack(eqx.Module):
     numbers: Int[Array, " env"]  # of each in the mix
 
     @staticmethod
-    def all_of(envs: Sequence[AbstractEnv]) -> list[Stack]:
-        alike: dict[Any, list[int]] = {}
-        for number, env in enumerate(envs):
-            alike.setdefault(structure_of(env), []).append(number)
-        return [
-            Stack(
-                jax.tree.map(lambda *each: np.stack(each), *(AutoReset(envs[n]) for n in numbers)), jnp.array(numbers)
-            )
-            for numbers in alike.values()
-        ]
+    def of(envs: Sequence[AbstractEnv], numbers: Sequence[int]) -> Stack:
+        stacked = jax.tree.map(lambda *each: np.stack(each), *(AutoReset(envs[number]) for number in numbers))
+        return Stack(stacked, jnp.array(numbers))
 
     def numbered(self, worlds: Array) -> Int[Array, "env world"]:
         return worlds + (self.numbers[:, None] << _ENV_BITS)
@@ -147,10 +151,13 @@ class Runner:
 
     def __init__(self, spec: RunnerSpec, number: int, seed: int, shards: int) -> None:
         self.spec, self.shards, self._seed = spec, shards, np.uint32(seed)
-        self._worlds = np.arange(spec.worlds, dtype=np.int32).reshape(shards, -1) + (number << _RUNNER_BITS)
-        stacks = Stack.all_of(spec.envs)
-        self._numbers = np.concatenate([stack.numbers for stack in stacks])
-        self._stacks = [placed(stack, shards, split=False) for stack in stacks]
+        alike: dict[Any, list[int]] = {}
+        for place, (env, size) in enumerate(zip(spec.envs, spec.sizes(), strict=True)):
+            alike.setdefault((structure_of(env), size), []).append(place)
+        self._groups = list(alike.values())
+        first = number << _RUNNER_BITS
+        self._worlds = [first + np.arange(size, dtype=np.int32).reshape(shards, -1) for _, size in alike]
+        self._stacks = [placed(Stack.of(spec.envs, group), shards, split=False) for group in self._groups]
 
         def compiled(function: Any, *given: Any, **options: Any) -> Any:
             return jax.jit(per_shard(functools.partial(function, *given), shards), **options)
@@ -159,6 +166,12 @@ class Runner:
         self._collect = compiled(_collect, spec, donate_argnums=2)
         self._learn = compiled(_learn, spec.learner, donate_argnums=1)
 
+    def renumber(self, envs: Sequence[AbstractEnv]) -> None:
+        """Go on in environments that differ from the spec's only in their numbers, such as an opponent's weights."""
+        for place, group in enumerate(self._groups):
+            if any(envs[number] is not self.spec.envs[number] for number in group):
+                self._stacks[place] = placed(Stack.of(envs, group), self.shards, split=False)
+
     def start(self) -> RunnerState:
         stacks = self.start_worlds(0)
         return RunnerState(self._init(self._seed, stacks[0].collector.observation), stacks)
@@ -166,7 +179,9 @@ class Runner:
     def start_worlds(self, episode: int) -> list[StackState]:
         """Every world at the start of the episode of this number."""
         first = np.int32(episode % 2**30)
-        return self._side_by_side(lambda stack: self._start((stack, self._seed, first), self._worlds), self._stacks)
+        return self._side_by_side(
+            lambda stack, worlds: self._start((stack, self._seed, first), worlds), self._stacks, self._worlds
+        )
 
     def advance(self, state: RunnerState) -> tuple[RunnerState, list[Sums], Losses]:
         """One rollout in every environment, and the updates. `state` is used up."""
@@ -181,8 +196,8 @@ class Runner:
         """`advance`, with its figures fetched and named."""
         state, parts, losses = self.advance(state)
         sums: Any = jax.tree.map(lambda *each: np.concatenate(each, axis=1), *jax.device_get(parts))
-        for place, number in enumerate(self._numbers if len(self._numbers) > 1 else ()):
-            sums |= {f"scenario-{number + 1:02}/{name}": sums[name][:, place] for name in _BY_SCENARIO}
+        for place, number in enumerate(np.concatenate(self._groups) if len(self.spec.envs) > 1 else ()):
+            sums |= {f"{self.spec.label(number)}/{name}": sums[name][:, place] for name in _BY_SCENARIO}
         return state, sums | jax.device_get(losses)
 
     def policy(self, state: RunnerState) -> Any:

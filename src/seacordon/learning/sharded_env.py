@@ -11,8 +11,8 @@ from jax.typing import ArrayLike
 
 from seacordon.assembly.task import Task
 from seacordon.errors import InputError
-from seacordon.learning.boat_env import BoatEnv
 from seacordon.learning.env import Step
+from seacordon.learning.task_env import TaskEnv
 from seacordon.learning.wrappers import ActionRepeat, AutoReset, AutoResetState
 from seacordon.plugins.calling import raise_faults
 from seacordon.plugins.plugin import Plugin
@@ -34,7 +34,7 @@ class Env(eqx.Module):
 
     @property
     def task(self) -> Task:
-        return cast(BoatEnv, self.env.env).task
+        return cast(TaskEnv, self.env.env).task
 
     def reset(self, seed: int | Array = 0) -> tuple[AutoResetState, Array]:
         """The state, and observations `(worlds, boats, features)`. World w is the same for any number of worlds."""

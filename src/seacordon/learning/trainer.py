@@ -7,6 +7,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import jax
 import numpy as np
@@ -17,10 +18,9 @@ from seacordon.learning.checkpoint import checkpoint_header, load_checkpoint, sa
 from seacordon.learning.job import Job
 from seacordon.learning.run_directory import Row
 from seacordon.learning.runner import Runner, RunnerState
-from seacordon.learning.validation import BestWeights
+from seacordon.learning.validation import AbstractCoach, BestWeights
 from seacordon.plugins.calling import raise_faults
 from seacordon.plugins.plugin import plugins_in
-from seacordon.policies.policy import AbstractStored
 from seacordon.policies.weights import POLICY_FILE
 from seacordon.runtime import make_room_for_programs
 
@@ -34,19 +34,21 @@ class Trainer:
     def __init__(self, job: Job) -> None:
         make_room_for_programs()
         self.job = job
-        specs = job.method.runners(job.scenario, job.settings)
+        self._saved = checkpoint_header(job.folder)
+        specs = job.method.runners(job.scenario, job.settings.resumed() if self._saved else job.settings)
         self.runners = [Runner(spec, number, job.seed, job.settings.shards or 1) for number, spec in enumerate(specs)]
         self.plugins = plugins_in([spec.envs for spec in specs])
         self.states: list[RunnerState] = []
         self.steps, self.seconds = 0, 0.0
         self.window: dict[str, float] = defaultdict(float)  # sums since the last row of metrics
         self.rows: list[Row] = []
-        self.best = BestWeights(job)
+        self.coach: AbstractCoach = job.method.coach(job, self.runners) if job.method.coach else BestWeights(job)
 
     def run(self, report: Callable[[int, list[Row]], None]) -> None:
         """Train up to the job's steps. Ctrl-C saves, then raises KeyboardInterrupt."""
         began = time.monotonic()
         self._restore()
+        self.coach.begin(self.parts(), self.steps)
         earlier, save_at = self.seconds, began + SAVE_EVERY_S
         with _deferred_interrupt() as interrupted:
             while self.steps < self.job.steps and not interrupted.is_set():
@@ -60,15 +62,16 @@ class Trainer:
                     save_at = now + max(SAVE_EVERY_S, (time.monotonic() - now) / SAVING_SHARE)
             self._save()
         if self.job.settings.validate_every:  # all is saved, so Ctrl-C need not wait for this
-            self.best.offer_last(self.policy(), self.steps)
+            self.coach.offer_last(self.parts(), self.steps)
         if interrupted.is_set():
             raise KeyboardInterrupt
 
-    def policy(self) -> AbstractStored:
+    def parts(self) -> list[Any]:
+        """Each runner's policy."""
         parts = [runner.policy(state) for runner, state in zip(self.runners, self.states, strict=True)]
         if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(parts)):
             raise self._diverged("a weight")  # the last update of an iteration shows in no loss until the next
-        return self.job.policy(parts)
+        return parts
 
     def _iterate(self) -> None:
         for number, runner in enumerate(self.runners):
@@ -94,7 +97,7 @@ class Trainer:
 
         validating = due(self.job.settings.validate_every or 0)
         if validating or due(self.job.settings.log_every):
-            scores = self.best.offer_scheduled(self.policy(), self.steps) if validating else {}
+            scores = self.coach.offer_scheduled(self.parts(), self.steps) if validating else {}
             self.rows.append(self._row() | {f"validation/{name}": score for name, score in scores.items()})
             self.window.clear()
 
@@ -110,13 +113,13 @@ class Trainer:
     def _save(self) -> None:
         """The checkpoint goes last, so that whatever it counts is on disk already."""
         job = self.job
-        job.save(job.folder / POLICY_FILE, self.policy(), {"steps": self.steps})
+        job.save(job.folder / POLICY_FILE, job.policy(self.parts()), {"steps": self.steps})
         run_directory.write_rows(job.folder, self.rows + ([self._row()] if self.window else []))
         header = {"steps": self.steps, "seconds": self.seconds, "window": self.window, "rows": len(self.rows)}
         save_checkpoint(job.folder, header, self.runners, self.states)
 
     def _restore(self) -> None:
-        if (header := checkpoint_header(self.job.folder)) is None:
+        if (header := self._saved) is None:
             self.states = [runner.start() for runner in self.runners]
             return
         self.states = load_checkpoint(self.job.folder, header, self.runners)

@@ -4,32 +4,43 @@ Validations fall on a schedule, and the last weights get one more. A longer run 
 schedule is kept in a file of its own, and a resumed run ends with the same best weights as an unbroken one.
 """
 
+import abc
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from seacordon.assembly.task import Task
+from seacordon.control.controller import Controller
 from seacordon.episodes.metrics import measures
 from seacordon.episodes.rollout import joined, play
 from seacordon.errors import InputError
 from seacordon.learning.job import Job
 from seacordon.learning.run_directory import Row
-from seacordon.policies.policy import AbstractStored
+from seacordon.policies.policy import AbstractPolicy
 from seacordon.policies.weights import BEST_FILE, load_weights, made_by
+from seacordon.scenario.schema import Scenario
 from seacordon.storage.atomic import write_atomic
 
 SCHEDULED_FILE = "best-scheduled.safetensors"
 _SCORES = ("success", "ringed", "time_s")
 
 
-def validate(job: Job, policy: AbstractStored) -> Row:
+def validate(job: Job, policy: AbstractPolicy) -> Row:
     """The boats' scores, over the same episodes each time, in every scenario that the policy trains in."""
-    found: list[Any] = []
-    for scenario in job.settings.scenarios(job.scenario):
-        task, controller = job.method.trial(scenario, job.settings, policy)
-        batches = play(task, controller, 0, range(job.settings.validation_episodes), use="validation")
-        found.append(measures(scenario, joined([batch.tally for batch in batches]), False))
+    scenarios, episodes = job.settings.scenarios(job.scenario), job.settings.validation_episodes
+    return scores_of([trial(each, *job.method.trial(each, job.settings, policy), episodes) for each in scenarios])
+
+
+def trial(scenario: Scenario, task: Task, controller: Controller, episodes: int, seed: int = 0) -> dict[str, Any]:
+    """The measures of each of some episodes that neither training nor evaluation plays."""
+    batches = play(task, controller, seed, range(episodes), use="validation")
+    return measures(scenario, joined([batch.tally for batch in batches]), False)
+
+
+def scores_of(found: Sequence[dict[str, Any]]) -> Row:
     success, ringed, time_s = (np.concatenate([each[name] for each in found]) for name in _SCORES)
     median = float(np.median(time_s[success])) if success.any() else math.nan
     return {"success": float(success.mean()), "ringed": float(ringed.mean()), "time_s": median}
@@ -41,23 +52,44 @@ def merit(scores: Row, for_targets: bool) -> tuple[float, ...]:
     return tuple(-score for score in boats) if for_targets else boats
 
 
-class BestWeights:
+class AbstractCoach(abc.ABC):
+    """Judges the policies as they learn, and keeps the best. `parts` has each runner's own."""
+
+    def begin(self, parts: Sequence[Any], steps: int) -> None:
+        """Before the first iteration, of a new run or a resumed one."""
+        return
+
+    @abc.abstractmethod
+    def offer_scheduled(self, parts: Sequence[Any], steps: int) -> Row:
+        """The scores, for the log."""
+
+    @abc.abstractmethod
+    def offer_last(self, parts: Sequence[Any], steps: int) -> None:
+        """After the last iteration. It must not change what a resumed run does."""
+
+
+class BestWeights(AbstractCoach):
     """Each file records its own scores, so it is right whenever the run is stopped. A tie goes to the newer."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(
+        self,
+        job: Job,
+    ) -> None:
         self._job, self._best, self._scheduled = job, job.folder / BEST_FILE, job.folder / SCHEDULED_FILE
 
-    def offer_scheduled(self, policy: AbstractStored, steps: int) -> Row:
+    def offer_scheduled(self, parts: Sequence[Any], steps: int) -> Row:
+        policy = self._job.policy(parts)
         scores = validate(self._job, policy)
         if self._is_best(scores):
             self._save(self._scheduled, policy, steps, scores)
             write_atomic(self._best, self._scheduled.read_bytes())
         return scores
 
-    def offer_last(self, policy: AbstractStored, steps: int) -> None:
+    def offer_last(self, parts: Sequence[Any], steps: int) -> None:
         """Before the first validation there is nothing to compare, and the folder stands for its last weights."""
         if not (self._best.exists() or self._scheduled.exists()):
             return
+        policy = self._job.policy(parts)
         if self._is_best(scores := validate(self._job, policy)):
             self._save(self._best, policy, steps, scores)
         else:
@@ -76,6 +108,6 @@ class BestWeights:
         except (KeyError, TypeError):
             raise InputError(f"{self._scheduled} records no validation. Remove it to resume.") from None
 
-    def _save(self, path: Path, policy: AbstractStored, steps: int, scores: Row) -> None:
+    def _save(self, path: Path, policy: AbstractPolicy, steps: int, scores: Row) -> None:
         known = {name: score for name, score in scores.items() if not math.isnan(score)}  # JSON has no NaN
         self._job.save(path, policy, {"steps": steps, "validation": known})

@@ -66,8 +66,9 @@ def entries(columns: Callable[..., Iterable[Column]], *arguments: Any) -> list[E
 @dataclass(frozen=True)
 class FeatureSet:
     size: int
-    columns: Callable[[Picture], Iterable[Column]]
+    columns: Callable[[Any], Iterable[Column]]
     legend: str  # the terms and symbols that the meanings use
+    actions: str | None = None  # the only kind that it goes with, if it needs that kind's advice
 
     def __call__(self, picture: Picture) -> Array:
         """`[..., feature]`, with the picture's own axes in front."""

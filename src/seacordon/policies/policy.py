@@ -10,44 +10,71 @@ import jax.numpy as jnp
 from jax import Array
 
 from seacordon.control.guidance import AbstractGuidance, Command
+from seacordon.errors import InputError
 from seacordon.policies.columns import line_of_sight
-from seacordon.policies.networks import MLP
 from seacordon.policies.period import Held
 from seacordon.registry import FEATURES
 from seacordon.sensing.picture import Picture, Setup
-from seacordon.storage.tensors import stored_as
 from seacordon.world.geometry import Vec
 from seacordon.world.hull import Inputs
 from seacordon.world.rng import Rng
 
-Actions = Literal["velocity", "thrust", "gentle-thrust"]
-USUAL_FEATURES: dict[str, str] = {"velocity": "sight-1", "thrust": "body-1", "gentle-thrust": "body-1"}
+BoatActions = Literal["velocity", "correction", "thrust", "gentle-thrust"]
+Actions = Literal[BoatActions, "evasion"]
+USUAL_FEATURES: dict[str, str] = {
+    "velocity": "sight-1",
+    "correction": "correction-1",
+    "thrust": "body-1",
+    "gentle-thrust": "body-1",
+    "evasion": "evader-2",
+}
 
 
 def command_of(actions: Actions, action: Array, picture: Picture) -> Command:
     """`action` is `[..., 2]`, and is clipped to [-1, 1].
 
     velocity: towards the target and to the left of that; a length of 1 is the cruise speed, and small ones are finer.
+    correction: the same, to be added to the advice.
+    evasion: for a target. Zero is the advice, and [-1, 1] reaches every velocity within its speed.
     thrust: from none to full, and the moment from full to starboard to full to port.
     gentle-thrust: the same with the thrust's share cubed, since holding station takes little.
     """
     hull = picture.setup.hull
     first, second = jnp.unstack(jnp.clip(action, -1.0, 1.0), axis=-1)
-    if actions == "velocity":
+    if actions == "evasion":
+        assert picture.advice is not None
+        return Vec(1 + 2 * first, 2 * second).capped(1.0).from_frame(picture.advice)
+    if actions in ("velocity", "correction"):
         share = Vec(first, second).capped(1.0)
         return share.from_frame(line_of_sight(picture)) * (hull.cruise_speed * (0.5 + 0.5 * share.length()))
     throttle = (first + 1) / 2
     return Inputs(hull.max_thrust * (throttle if actions == "thrust" else throttle**3), hull.max_moment * second)
 
 
+def features_for(actions: str, features: str | None) -> str:
+    """The set that is named, if it goes with these actions, or else their usual one."""
+    features = features or USUAL_FEATURES[actions]
+    needed = FEATURES.named(features).actions
+    if needed == "evasion" != actions:
+        raise InputError(f"the features {features} are a target's, not a boat's")
+    if needed != "evasion" == actions:
+        raise InputError(f"the features {features} are a boat's, not a target's")
+    if needed not in (None, actions):
+        raise InputError(f"the features {features} go only with actions = {needed}, not {actions}")
+    return features
+
+
 def features_and_actions(design: dict[str, Any]) -> tuple[str, Actions]:
     if design["actions"] not in USUAL_FEATURES:
         raise KeyError(design["actions"])
-    return design["features"], design["actions"]
+    return features_for(design["actions"], design["features"]), design["actions"]
 
 
-class AbstractStored(eqx.Module):
-    """What a weights file holds: `cls.new(key, **policy.design())` is shaped as `policy`, but for its period."""
+class AbstractPolicy(AbstractGuidance):
+    """Guidance that can be stored. It decides once in its period, and holds the command between.
+
+    `cls.new(key, **policy.design())` is shaped as `policy`, but for its period.
+    """
 
     kind: ClassVar[str]  # its name in the file, and in `registry.POLICY_KINDS`
     period_s: float = eqx.field(static=True, default=0.0, kw_only=True)  # between decisions; 0 is every step
@@ -59,10 +86,6 @@ class AbstractStored(eqx.Module):
     @abc.abstractmethod
     def design(self) -> dict[str, Any]: ...
 
-
-class AbstractPolicy(AbstractGuidance, AbstractStored):
-    """Guidance that can be stored. It decides once in its period, and holds the command between."""
-
     @abc.abstractmethod
     def kind_of_action(self) -> Actions: ...
 
@@ -73,7 +96,7 @@ class AbstractPolicy(AbstractGuidance, AbstractStored):
     def decide(self, memory: Any, picture: Picture) -> tuple[Any, Command]: ...
 
     def init(self, key: Rng, setup: Setup) -> Any:
-        memory, kind = self.first_memory(key.low.shape), Vec if self.kind_of_action() == "velocity" else Inputs
+        memory, kind = self.first_memory(key.low.shape), Inputs if self.kind_of_action().endswith("thrust") else Vec
         return Held.first(memory, kind, key.low.shape) if self.period_s else memory
 
     def act(self, memory: Any, picture: Picture) -> tuple[Any, Command]:
@@ -81,27 +104,3 @@ class AbstractPolicy(AbstractGuidance, AbstractStored):
             return self.decide(memory, picture)
         held = memory.after_step(lambda own: self.decide(own, picture), self.period_s, picture.setup.step_s)
         return held, held.command
-
-
-class FeedForwardPolicy(AbstractPolicy):
-    """One network for all boats, from features to the action's mean."""
-
-    kind: ClassVar = "feed-forward"
-    network: MLP = eqx.field(metadata=stored_as("network"))
-    features: str = eqx.field(static=True)
-    actions: Actions = eqx.field(static=True)
-
-    @classmethod
-    def new(cls, key: Array, **design: Any) -> Self:
-        features, actions = features_and_actions(design)
-        return cls(MLP.new(key, (FEATURES[features].size, *design["widths"], 2), 0.01), features, actions)
-
-    def design(self) -> dict[str, Any]:
-        widths = self.network.widths()
-        return {"features": self.features, "actions": self.actions, "widths": widths}
-
-    def kind_of_action(self) -> Actions:
-        return self.actions
-
-    def decide(self, memory: None, picture: Picture) -> tuple[None, Command]:
-        return None, command_of(self.actions, self.network(FEATURES[self.features](picture)), picture)

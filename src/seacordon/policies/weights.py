@@ -9,16 +9,19 @@ import jax
 import numpy as np
 
 from seacordon.errors import InputError
-from seacordon.policies.policy import AbstractPolicy, AbstractStored
+from seacordon.policies.policy import AbstractPolicy
 from seacordon.registry import POLICY_KINDS
 from seacordon.storage.tensors import Arrays, read_arrays, read_header, restored, save_tensors
 
 FORMAT = 2
 POLICY_FILE, BEST_FILE = "policy.safetensors", "best.safetensors"  # a training folder's last weights, and its best
+TARGETS_FILE = "targets.safetensors"  # the best evader, where both sides were trained
 SHIPPED = Path(__file__).parent / "shipped"
+# Format 1 had a kind for each side's PPO policies. Each is listed with what it adds to the design.
+_FORMER_KINDS = {"feed-forward": ("ppo", {}), "evader": ("ppo", {"actions": "evasion"})}
 
 
-def save_policy(path: Path, policy: AbstractStored, stages: Mapping[str, Any], made_by: Mapping[str, Any]) -> None:
+def save_policy(path: Path, policy: AbstractPolicy, stages: Mapping[str, Any], made_by: Mapping[str, Any]) -> None:
     """`stages` are the `[control]` settings that the policy comes with; `made_by` says how it was trained."""
     design = policy.design() | ({"period_s": policy.period_s} if policy.period_s else {})
     header = {"policy": policy.kind, "design": design, "stages": stages, "made_by": made_by}
@@ -44,16 +47,16 @@ def made_by(path: Path) -> dict[str, Any]:
 def load_policy(path: Path) -> tuple[AbstractPolicy, dict[str, Any]]:
     """The boats' policy and its stages."""
     policy, stages = load_weights(path)
-    if not isinstance(policy, AbstractPolicy):
+    if policy.kind_of_action() == "evasion":
         raise InputError(f"{path} steers targets, not boats: use it as targets.policy, with targets.behaviour=learned")
     return policy, stages
 
 
-def load_weights(path: Path) -> tuple[AbstractStored, dict[str, Any]]:
+def load_weights(path: Path) -> tuple[AbstractPolicy, dict[str, Any]]:
     header = read_header(path, "weights", FORMAT)
     try:
-        cls, stages = POLICY_KINDS[header["policy"]], dict(header["stages"])
-        design = dict(header["design"])
+        kind, brought = _FORMER_KINDS.get(header["policy"], (header["policy"], {}))
+        cls, stages, design = POLICY_KINDS[kind], dict(header["stages"]), {**header["design"], **brought}
         period_s = float(design.pop("period_s", 0.0))
         if not 0 <= period_s < np.inf:
             raise ValueError(f"a period of {period_s} s")

@@ -36,6 +36,28 @@ class Tracks(eqx.Module):
     age: Float[Array, "*#entry #boat world"]  # seconds since the last news of it
 
 
+class TargetHistory(eqx.Module):
+    """Running averages of the target's velocity."""
+
+    recent: Float[Vec, "boat world"]
+    usual: Float[Vec, "boat world"]
+    started: Bool[Array, "boat world"]
+
+    @staticmethod
+    def empty(shape: tuple[int, ...]) -> TargetHistory:
+        return TargetHistory(Vec.zeros(shape), Vec.zeros(shape), jnp.zeros(shape, bool))
+
+    def after(self, picture: Picture, recent: Number, usual: Number) -> TargetHistory:
+        """A step later. The averages' times are in ring radii at cruise speed."""
+        setup, velocity = picture.setup, picture.target.velocity
+        step = setup.step_s * setup.hull.cruise_speed / setup.goal.radius
+
+        def averaged(before: Vec, time: Number) -> Vec:
+            return once(velocity + (before - velocity) * (jnp.exp(-step / time) * self.started))
+
+        return TargetHistory(averaged(self.recent, recent), averaged(self.usual, usual), picture.target.known)
+
+
 class Picture(eqx.Module):
     """All that guidance may use.
 
@@ -56,6 +78,8 @@ class Picture(eqx.Module):
     hazard_is_boat: Bool[Array, "#hazard #boat #world"]
     lead_s: Number = LONGEST_LEAD_S  # the furthest ahead that the target is predicted; 0 without the predictor
     target_veer: Number = 0.0  # the heading of the target's averaged prediction, less its present one
+    advice: Vec | None = None  # the velocity that another guidance would command, for a policy that corrects it
+    history: TargetHistory | None = None  # likewise
 
     def velocity(self) -> Vec:
         return self.own.over_ground(self.current)

@@ -117,7 +117,7 @@ class Request:
         method, loaded, stored = METHODS[self.method], self.loaded, run_directory.read_settings(folder)
         own = {key.removeprefix("train."): value for key, value in self.changes.items() if key.startswith("train.")}
         scenario, settings = with_stages(loaded.settings, method.stages), _settings(method, own, stored)
-        settings = settings.completed(scenario, flattened(own))
+        settings = settings.completed(scenario, flattened(own), stored["train"] if stored else None)
         if settings.validate_every is None:
             settings = settings.model_copy(update={"validate_every": method.validate_every(scenario, settings)})
         steps = self.steps or (stored or {}).get("steps", method.steps)

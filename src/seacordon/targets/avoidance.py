@@ -7,6 +7,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from seacordon.sensing.picture import Picture
+from seacordon.sensing.target_picture import target_picture
 from seacordon.world.batch import argmin_weights, once, reduce_any, reduce_sum, row_index, tree_where
 from seacordon.world.geometry import Number, Vec, cpa_time, speed_along, vec_sum
 from seacordon.world.neighbours import nearest
@@ -16,6 +18,7 @@ from seacordon.world.state import Physics, World
 EDGE_RINGS = 3.0  # targets stay this many ring radii inside the edge of the charted square
 FORESIGHT_S = 10.0  # a target bears away from an obstacle that it would reach within this time
 BERTH_RADII = 2.0  # the water that it then leaves, in the boats' radii
+EASING_S = 5.0  # a target closes on its berth, or regains it, in about this time
 
 
 class AbstractAvoidance(eqx.Module):
@@ -83,3 +86,26 @@ def nearest_limit(physics: Physics, land: Outline, at: Vec) -> tuple[Array, Vec]
     inward = -Vec(jnp.sign(at.x) * sideways, jnp.sign(at.y) * ~sideways)
     to_edge = _edge(physics, land) + at.dot(inward)
     return tree_where(to_edge < shore[0], (to_edge, inward), shore)
+
+
+class Berth(eqx.Module):
+    """The water that a target leaves between itself and obstacles, and other targets [m]."""
+
+    obstacles_m: Number
+    targets_m: Number
+
+    def wanted(self, picture: Picture) -> Array:
+        return jnp.where(picture.hazard_is_boat, 0.0, jnp.where(picture.mates.known, self.targets_m, self.obstacles_m))
+
+    def keep(self, physics: Physics, world: World, velocity: Vec) -> Vec:
+        """The velocity, less whatever would close on a berth too quickly, so that the target slides round it."""
+        picture, top = target_picture(physics, world, with_boats=False), world.targets.speed
+        wanted, (clearance, away) = self.wanted(picture), picture.clearances()
+        spare = (clearance - wanted) / jnp.maximum(EASING_S, 2 * physics.step_s)
+        allowed = jnp.where(picture.hazards.known & (wanted > 0), jnp.maximum(spare, -top), top)
+
+        def project(_: Array, now: Vec) -> Vec:
+            excess = -away.dot(now) - allowed
+            return (now + vec_sum(away * (excess * argmin_weights(-excess, excess > 0)))).capped(top)
+
+        return jax.lax.fori_loop(0, 3, project, velocity)

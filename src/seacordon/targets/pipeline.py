@@ -3,18 +3,15 @@
 from dataclasses import replace
 
 import equinox as eqx
-import jax
 import jax.numpy as jnp
 
 from seacordon.control.autopilot import LoadObserver
 from seacordon.control.pipeline import Pipeline
 from seacordon.sensing.charted_hazards import shores, with_hazards
-from seacordon.sensing.picture import Picture, Setup, Tracks
+from seacordon.sensing.picture import Picture
+from seacordon.sensing.target_picture import target_picture
 from seacordon.targets.avoidance import AbstractAvoidance
-from seacordon.targets.observation import WATCHED
-from seacordon.world.batch import row_index
 from seacordon.world.geometry import Vec
-from seacordon.world.neighbours import nearest
 from seacordon.world.state import Physics, World
 from seacordon.world.step import TargetCommand
 
@@ -33,35 +30,23 @@ class TargetPipeline(eqx.Module):
             wanted = avoid(physics, world, wanted)
         if self.helm is None or observer is None:
             return None, TargetCommand(wanted)
-        observer, inputs, _ = self.helm(observer, _picture(physics, world, wanted), wanted)
+        observer, inputs, _ = self.helm(observer, _helms_picture(physics, world, wanted), wanted)
         return observer, TargetCommand(wanted, inputs)
 
 
-def _picture(physics: Physics, world: World, wanted: Vec) -> Picture:
-    """The truth as each target sees it, moving with the water, since its speed is through the water."""
-    targets, hull, bodies = world.targets, physics.target_hull, world.bodies(physics)
-    assert hull is not None and targets.motion is not None
-    near = nearest(targets.position, bodies.position, bodies.radius, bodies.present, WATCHED)
-    seen, own_row = near.pick(bodies), len(world.boats.u) + row_index(len(targets.speed))
-    known = seen.present & (near.ids() >= 0) & (near.ids() != own_row)
-    zero, around = jnp.zeros_like(targets.speed), world.target_surroundings(physics)
-    still = Vec(zero, zero)
-    nobody = Tracks(targets.position, still, zero, zero > 0, zero)
+def _helms_picture(physics: Physics, world: World, wanted: Vec) -> Picture:
+    """Moving with the water, since a target's speed is through the water."""
+    picture = target_picture(physics, world)
+    hull, current = picture.setup.hull, picture.current
     # Not even the safety filter may ask for more than its speed, or that of its burst.
-    fastest = jnp.minimum(hull.cruise_speed, jnp.maximum(targets.speed, wanted.length()))
-    picture = Picture(
-        setup=Setup(replace(hull, cruise_speed=fastest), physics.goal, physics.step_s, physics.boat_radius),
-        time=world.time(physics) + zero,
-        own=targets.motion,
-        wind=around.wind - around.current,
-        current=still,
-        target=nobody,
-        target_ringed=targets.ringed(),
-        ring_held_s=targets.ring_steps * physics.step_s,
-        mates=jax.tree.map(lambda array: array[None], nobody),
-        hazards=Tracks(seen.position, seen.velocity, seen.radius + physics.half_length(), known, 0 * seen.radius),
-        hazard_is_boat=jnp.zeros_like(known),  # so it goes round the boats, as it would round anything else
-    )
+    fastest = jnp.minimum(hull.cruise_speed, jnp.maximum(world.targets.speed, wanted.length()))
     if physics.place is not None and physics.place.waters is not None:
-        picture = with_hazards(picture, [shores(physics.place.waters.land, targets.position)])
-    return replace(picture, hazards=replace(picture.hazards, velocity=picture.hazards.velocity - around.current))
+        picture = with_hazards(picture, [shores(physics.place.waters.land, world.targets.position)])
+    return replace(
+        picture,
+        setup=replace(picture.setup, hull=replace(hull, cruise_speed=fastest)),
+        wind=picture.wind - current,
+        current=Vec.zeros(current.shape),
+        hazards=replace(picture.hazards, velocity=picture.hazards.velocity - current),
+        hazard_is_boat=jnp.zeros_like(picture.hazard_is_boat),  # so it goes round the boats, as round anything else
+    )

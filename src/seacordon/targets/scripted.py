@@ -6,14 +6,23 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
+from seacordon.sensing.target_picture import WATCHED
+from seacordon.targets.avoidance import Berth
 from seacordon.targets.behaviour import AbstractBehaviour, on_course
-from seacordon.targets.observation import Berth, near_boats
 from seacordon.world.batch import argmin_weights, reduce_any, tree_where
 from seacordon.world.bodies import NEVER
 from seacordon.world.geometry import TURN, Number, Vec, vec_sum
+from seacordon.world.neighbours import Neighbours, nearest
 from seacordon.world.state import Physics, World
 
 WIDE_OF_ASSET_M = 50.0  # a random escape passes no nearer
+
+
+def near_boats(world: World) -> tuple[Neighbours, Vec]:
+    """The boats near each target, and the way from each to the target, `[boat, target, world]`."""
+    boats, points = world.boats.position, jnp.zeros_like(world.boats.u)
+    near = nearest(world.targets.position, boats, points, points == 0, WATCHED)
+    return near, world.targets.position - near.pick(boats)
 
 
 class Potential(AbstractBehaviour):

@@ -9,10 +9,11 @@ import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Bool, Float
 
-from seacordon.world.batch import count, once, reduce_any, reduce_max, reduce_min, reduce_sum
+from seacordon.world.batch import FAR, count, once, reduce_any, reduce_max, reduce_min, reduce_sum
 from seacordon.world.geometry import TURN, Number, Vec, vec_sum
 
 ANGLE_ERROR = 1e-5  # of a computed gap, rad
+STRAINED = 0.2  # the slack, in ring radii, over which strain rises
 
 
 class Formation(eqx.Module):
@@ -82,6 +83,24 @@ class Goal(eqx.Module):
         if self.gaps == "enclose":
             return misplaced | formation.open_behind()
         return misplaced | (formation.gap_error() > self.gap_tolerance) if self.gaps == "each" else misplaced
+
+    def gap_slack(self, formation: Formation) -> Array:
+        """How much wider or more uneven a boat's gaps could be [rad]. Under "sum", each boat has an equal share."""
+        if self.gaps == "enclose":
+            return TURN / 2 - jnp.maximum(formation.gap_ahead(), formation.gap_behind())
+        if self.gaps == "any":
+            return jnp.full_like(formation.range, TURN)
+        return self.gap_tolerance / (formation.size() if self.gaps == "sum" else 1.0) - formation.gap_error()
+
+    def range_slack(self, distance: Array) -> Array:
+        """How far inside the band a range is, from the nearer edge [m]."""
+        inner = jnp.where(self.min_range > 0, distance - self.min_range, FAR)
+        return jnp.minimum(self.max_range - distance, inner)
+
+    def strain(self, formation: Formation) -> Array:
+        """For each boat: near 0 with room to spare, 0.5 at the goal's edge, and towards 1 beyond it."""
+        slack = jnp.minimum(self.range_slack(formation.range) / self.radius, self.gap_slack(formation) / 2)
+        return 0.5 - 0.5 * slack / jnp.sqrt(slack**2 + STRAINED**2)
 
     def met(self, size: Array, out_of_place: Array, gap_error: Array) -> Array:
         """From each team's size, its count of boats out of place, and its summed gap error."""

@@ -72,6 +72,10 @@ class Rng(eqx.Module):
             rng = Rng(rng.low, _mix(rng.high + _mix(rng.low + word.astype(jnp.uint32) * _GOLDEN)))
         return rng
 
+    def for_each(self, shape: tuple[int, ...]) -> Rng:
+        """From one for each world, one for each vessel of `[vessel, world]`."""
+        return jax.tree.map(lambda words: jnp.broadcast_to(words, shape), self.fork(jnp.arange(shape[0])[:, None]))
+
     def uniform(
         self, shape: tuple[int, ...] = (), low: Number = 0.0, high: Number = 1.0, *, padding: Padding | None = None
     ) -> Array:

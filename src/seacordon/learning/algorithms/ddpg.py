@@ -12,7 +12,7 @@ from seacordon.learning.algorithms.learner import Losses, Rate, masked_mean, val
 from seacordon.learning.algorithms.off_policy import AbstractOffPolicy, OffPolicySettings, OffPolicyState, Sampling
 from seacordon.learning.algorithms.replay import Windows
 from seacordon.policies.networks import MLP
-from seacordon.policies.policy import FeedForwardPolicy
+from seacordon.policies.ppo_policy import PpoPolicy
 from seacordon.scenario.fields import Share
 from seacordon.storage.tensors import stored_as
 
@@ -80,5 +80,5 @@ class Ddpg(AbstractOffPolicy):
         cost = (overshoot**2).sum(-1) + self.settings.steadiness * mean[..., 1] ** 2
         return critic + masked_mean(cost - value, active), {"critic": critic, "value": masked_mean(value, active)}
 
-    def policy(self, state: OffPolicyState) -> FeedForwardPolicy:
-        return FeedForwardPolicy(state.networks.actor, self.features, self.actions)
+    def policy(self, state: OffPolicyState) -> PpoPolicy:
+        return PpoPolicy(state.networks.actor, self.features, self.actions)

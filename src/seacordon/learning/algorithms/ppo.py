@@ -24,9 +24,9 @@ from seacordon.learning.algorithms.learner import (
 )
 from seacordon.learning.algorithms.optimiser import Adam, AdamState
 from seacordon.learning.algorithms.returns import lambda_returns
-from seacordon.policies.memory import MemoryPolicy, PpoPolicy, Recall
+from seacordon.policies.memory import Recall
 from seacordon.policies.networks import MLP, Dense
-from seacordon.policies.policy import FeedForwardPolicy
+from seacordon.policies.ppo_policy import PpoPolicy
 from seacordon.scenario.fields import Settings, Share
 from seacordon.storage.tensors import stored_as
 
@@ -57,6 +57,8 @@ class PpoSettings(Settings):
     """The rate falls as 1 / (1 + rollouts / this). No schedule depends on `--steps`."""
     entropy: Share = 0.01
     """Weight of the entropy bonus."""
+    action_cost: Share = 0.0
+    """Weight of the mean action's square, which keeps a correction at zero where it gains nothing."""
     start_std: Rate = 0.4
     """Initial standard deviation of the actions."""
 
@@ -117,21 +119,20 @@ class Ppo(AbstractLearner):
     features: str = eqx.field(static=True)
     actions: Any = eqx.field(static=True)
     shards: int = eqx.field(static=True, default=1)
-    first_actor: MLP | None = None
-    first_recall: Recall | None = None
+    start: PpoPolicy | None = None
 
     def init(self, key: Array, observation: Array) -> PpoState:
         actor_key, critic_key = jax.random.split(key)
         size, widths = observation.shape[-1], self.settings.widths
         networks = PpoNetworks(
-            self.first_actor or MLP.new(actor_key, (size, *widths, 2), 0.01),
+            self.start.network if self.start else MLP.new(actor_key, (size, *widths, 2), 0.01),
             jnp.full(2, math.log(self.settings.start_std), jnp.float32),
             MLP.new(critic_key, (2 * size, *(self.settings.critic_widths or widths), 1), 0.1),
         )
         if width := self.settings.memory:
             recall_key, readout_key = jax.random.split(jax.random.fold_in(key, 2))
-            scale = 0.0 if self.first_actor else 1.0  # a starting policy ignores a new memory, and so acts as it did
-            recall = self.first_recall or Recall.new(recall_key, networks.actor, width, scale)
+            scale = 0.0 if self.start else 1.0  # a starting policy ignores a new memory, and so acts as it did
+            recall = (self.start and self.start.recall) or Recall.new(recall_key, networks.actor, width, scale)
             readout = Dense.new(readout_key, width, len(networks.critic.layers[0].bias))
             networks = replace(networks, recall=recall, critic_readout=readout)
         return PpoState(networks, AdamState.new(networks))
@@ -193,6 +194,7 @@ class Ppo(AbstractLearner):
             (jnp.maximum(jnp.abs(mean) - 1.1, 0.0) ** 2).sum(-1), active
         )  # clipped actions give no signal
         loss = policy + 4 * critic + 0.1 * overshoot - s.entropy * networks.log_std.sum()
+        loss += s.action_cost * masked_mean((mean**2).sum(-1), active)
         approximate_kl = masked_mean(ratio - 1 - log_ratio, active)
         return loss, {"policy": policy, "critic": critic, "kl": approximate_kl, "std": jnp.exp(networks.log_std).mean()}
 
@@ -224,6 +226,4 @@ class Ppo(AbstractLearner):
         return replace(state, adam=state.adam.shaped_as(state.networks)), jax.tree.map(jnp.mean, losses)
 
     def policy(self, state: PpoState) -> PpoPolicy:
-        if recall := state.networks.recall:
-            return MemoryPolicy(state.networks.actor, recall, self.features, self.actions)
-        return FeedForwardPolicy(state.networks.actor, self.features, self.actions)
+        return PpoPolicy(state.networks.actor, self.features, self.actions, state.networks.recall)

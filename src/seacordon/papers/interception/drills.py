@@ -10,8 +10,8 @@ from pydantic import Field
 from seacordon.assembly.build import build
 from seacordon.assembly.task import as_arrays
 from seacordon.errors import InputError
-from seacordon.learning.boat_env import BoatEnv
 from seacordon.learning.factory import EnvSettings, boat_env
+from seacordon.learning.task_env import TaskEnv
 from seacordon.papers.interception.course_keeping_env import CourseKeepingEnv
 from seacordon.papers.interception.features import interception_radius
 from seacordon.scenario.fields import Real, Settings, Speed
@@ -61,7 +61,7 @@ class NavigationSettings(Settings):
 
 def drills(
     scenario: Scenario, settings: DrillSettings, env: EnvSettings, navigation: NavigationSettings
-) -> tuple[BoatEnv, BoatEnv, CourseKeepingEnv]:
+) -> tuple[TaskEnv, TaskEnv, CourseKeepingEnv]:
     """For the ring stage, the navigation stage and the compensator."""
     frame = "-sight" if env.actions == "velocity" else ""
     ring = _ring_drill(scenario, settings, env.model_copy(update={"features": env.features or f"cordon{frame}-1"}))
@@ -75,15 +75,17 @@ def drills(
     return ring, _approach_drill(scenario, approach), _drift_drill(scenario, settings, ring)
 
 
-def _drift_drill(scenario: Scenario, settings: DrillSettings, like: BoatEnv) -> CourseKeepingEnv:
+def _drift_drill(scenario: Scenario, settings: DrillSettings, like: TaskEnv) -> CourseKeepingEnv:
     physics, weather = like.task.physics, CellWeather(50.0, (0.0, settings.wind_m_s), (0.0, settings.current_m_s))
     hold = math.ceil(SETTLING_S / scenario.step_s)
     return as_arrays(
-        CourseKeepingEnv(physics.hull, like.pipeline.autopilot, weather, physics.step_s, physics.substeps, hold)
+        CourseKeepingEnv(
+            physics.hull, like.controller.pipeline.autopilot, weather, physics.step_s, physics.substeps, hold
+        )
     )
 
 
-def _approach_drill(scenario: Scenario, env: EnvSettings) -> BoatEnv:
+def _approach_drill(scenario: Scenario, env: EnvSettings) -> TaskEnv:
     """Six boats leave a crowded start through obstacles, meet two targets and stay with them.
 
     The second may be as fast as an escaping intruder, so that the boats learn to get out of its way and to chase it.
@@ -112,7 +114,7 @@ def _approach_drill(scenario: Scenario, env: EnvSettings) -> BoatEnv:
     return boat_env(drill, env)
 
 
-def _ring_drill(scenario: Scenario, settings: DrillSettings, env: EnvSettings) -> BoatEnv:
+def _ring_drill(scenario: Scenario, settings: DrillSettings, env: EnvSettings) -> TaskEnv:
     """A team inside R_L of one target: ahead of it or, in the share `env.near_starts` of episodes, on any side."""
     (reach, fastest), goal = _scales(scenario), scenario.goal
     evading = {name: getattr(scenario.targets, name) for name in ("behaviour", "push_m_s", "alert_m", "idle_m_s")}

@@ -13,7 +13,8 @@ from seacordon.control.guidance import Command
 from seacordon.papers.interception.features import farthest_of_team, interception_radius
 from seacordon.policies.learned_crab import CHOICES, CONDITIONS, LearnedCrab
 from seacordon.policies.networks import MLP
-from seacordon.policies.policy import AbstractPolicy, Actions, FeedForwardPolicy
+from seacordon.policies.policy import AbstractPolicy, Actions
+from seacordon.policies.ppo_policy import PpoPolicy
 from seacordon.sensing.picture import Picture
 from seacordon.storage.tensors import stored_as
 from seacordon.world.batch import tree_where
@@ -27,8 +28,8 @@ class TwoStagePolicy(AbstractPolicy):
     """
 
     kind: ClassVar = "two-stage"
-    navigation: FeedForwardPolicy = eqx.field(metadata=stored_as("navigation"))
-    encirclement: FeedForwardPolicy = eqx.field(metadata=stored_as("encirclement"))
+    navigation: PpoPolicy = eqx.field(metadata=stored_as("navigation"))
+    encirclement: PpoPolicy = eqx.field(metadata=stored_as("encirclement"))
     compensator: LearnedCrab = eqx.field(
         metadata=stored_as("compensator")
     )  # stored here, and used by the pipeline when `control.compensator` is "dqn"
@@ -38,15 +39,15 @@ class TwoStagePolicy(AbstractPolicy):
     )  # further out, so that noise does not flip the stage to and fro
 
     @classmethod
-    def of(cls, encirclement: FeedForwardPolicy, navigation: FeedForwardPolicy, compensator: LearnedCrab) -> Self:
+    def of(cls, encirclement: PpoPolicy, navigation: PpoPolicy, compensator: LearnedCrab) -> Self:
         return cls(navigation, encirclement, compensator, jnp.float32(1.0), jnp.float32(1.2))
 
     @classmethod
     def new(cls, key: Array, **design: Any) -> Self:
         keys = jax.random.split(key, 3)
         return cls.of(
-            FeedForwardPolicy.new(keys[0], **design["encirclement"]),
-            FeedForwardPolicy.new(keys[1], **design["navigation"]),
+            PpoPolicy.new(keys[0], **design["encirclement"]),
+            PpoPolicy.new(keys[1], **design["navigation"]),
             LearnedCrab(MLP.new(keys[2], (CONDITIONS, *design["compensator"], CHOICES))),
         )
 

@@ -1,0 +1,64 @@
+"""Guidance that builds on another's. A policy that does so falls back on its adviser where it has learned nothing."""
+
+from dataclasses import replace
+from typing import Any
+
+from seacordon.control.guidance import AbstractGuidance, Command
+from seacordon.sensing.picture import Picture, Setup, TargetHistory
+from seacordon.world.batch import once
+from seacordon.world.geometry import Vec
+from seacordon.world.rng import Rng
+
+RECENT, USUAL = 0.3, 1.5  # the times of a target's history, in ring radii at cruise speed; stored weights rest on them
+
+
+class Advised(AbstractGuidance):
+    """`guidance` decides, and is shown the velocity that `adviser` would command."""
+
+    adviser: AbstractGuidance
+    guidance: AbstractGuidance
+
+    def init(self, key: Rng, setup: Setup) -> tuple[Any, Any]:
+        return self.adviser.init(key, setup), self.guidance.init(key, setup)
+
+    def advise(self, memory: Any, picture: Picture) -> tuple[Any, Picture]:
+        memory, advice = self.adviser.act(memory, picture)
+        assert isinstance(advice, Vec)
+        return memory, replace(picture, advice=once(advice))
+
+    def briefing(self, memory: Any, picture: Picture) -> Picture:
+        return self.advise(memory[0], picture)[1]
+
+    def act(self, memory: Any, picture: Picture) -> tuple[Any, Command]:
+        advisers, picture = self.advise(memory[0], picture)
+        own, command = self.guidance.act(memory[1], picture)
+        return (advisers, own), self.combined(picture, command)
+
+    def combined(self, picture: Picture, command: Command) -> Command:
+        return command
+
+
+class Corrected(Advised):
+    """For boats: the command is added to the advice, which is fresh at every step. The target's history is shown."""
+
+    def init(self, key: Rng, setup: Setup) -> tuple[Any, Any]:
+        advisers, own = super().init(key, setup)
+        return (advisers, TargetHistory.empty(key.low.shape)), own
+
+    def advise(self, memory: Any, picture: Picture) -> tuple[Any, Picture]:
+        advisers, advice = self.adviser.act(memory[0], picture)
+        assert isinstance(advice, Vec)
+        history = memory[1].after(picture, RECENT, USUAL)
+        advice = once(advice.capped(picture.setup.hull.cruise_speed))
+        return (advisers, history), replace(picture, advice=advice, history=history)
+
+    def combined(self, picture: Picture, command: Command) -> Vec:
+        assert picture.advice is not None and isinstance(command, Vec)
+        return picture.advice + command * picture.target.known
+
+    def compensator_of_its_own(self) -> Any:
+        return self.guidance.compensator_of_its_own()
+
+
+def deciding_part(guidance: AbstractGuidance) -> AbstractGuidance:
+    return guidance.guidance if isinstance(guidance, Advised) else guidance
