@@ -23,6 +23,9 @@ from seacordon.studies.train import Request
 from seacordon.world.rng import checked_seed
 
 
+STARTS = {"ppo": ["train.start"], "self-play": ["train.start", "train.targets.start"]}
+
+
 class Round(Settings):
     name: Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9-]*$")]  # of its folder
     steps: Annotated[int, Field(ge=1)]
@@ -49,14 +52,14 @@ def read(path: Path, out: Path) -> Recipe:
         checked_seed(recipe.seed)
         if len({one.name for one in recipe.round}) < len(recipe.round):
             raise InputError("each round needs a name of its own")
-        if len(recipe.round) > 1 and recipe.method != "ppo":
-            raise InputError(f"only ppo can go on from an earlier round, so {recipe.method} takes one round")
+        if len(recipe.round) > 1 and recipe.method not in STARTS:
+            raise InputError(f"{recipe.method} cannot go on from an earlier round, so it takes one round")
     for number, one in enumerate(recipe.round):
         overrides = recipe.overrides(one)
         refuse_code(path, overrides)
         with naming(f"{path}, round {one.name}"):
-            if number and "train.start" in overrides:
-                raise InputError("train.start is for the first round only; the others start from the round before")
+            for key in overrides.keys() & set(STARTS[recipe.method] if number else ()):
+                raise InputError(f"{key} is for the first round only; the others start from the round before")
             request = Request.checked(recipe.scenario, recipe.method, one.steps, overrides, tensorboard=False)
             job, _ = request.job(out / ".untrained", recipe.seed)  # it writes nothing
             job.method.runners(job.scenario, job.settings)
@@ -79,7 +82,7 @@ def train(recipe: Recipe, out: Path) -> Path:
             progress=True,
         )
         write_atomic(done.folder / "report.html", done.page())
-        start = {"train.start": str(done.folder)}
+        start = dict.fromkeys(STARTS.get(recipe.method, ()), str(done.folder))
     return done.folder
 
 

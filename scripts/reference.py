@@ -21,12 +21,12 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Literal, Union, get_args, get_origin
 
-import jax
+import equinox as eqx
 from pydantic import PlainSerializer
 
-from seacordon.assembly.build import build
-from seacordon.episodes.simulator import picture_shapes, sim_reset
-from seacordon.learning import target_env
+from seacordon.learning import evasion
+from seacordon.learning.evasion import target_env
+from seacordon.learning.factory import EnvSettings, boat_env
 from seacordon.learning.mix import MixFile
 from seacordon.registry import FEATURES, METHODS, REWARDS
 from seacordon.scenario.dotted import flattened
@@ -34,7 +34,6 @@ from seacordon.scenario.fields import LARGEST, Only, Settings
 from seacordon.scenario.hull_settings import Coefficients, Particulars
 from seacordon.scenario.load import load
 from seacordon.scenario.schema import Scenario
-from seacordon.targets import learned as evader
 from seacordon.world.rng import example_rng
 
 FOLDER = Path(__file__).parents[1] / "docs" / "reference"
@@ -300,7 +299,7 @@ def training_page():
         yield "\n".join(f"- `{name}`: {one_line(reward.__doc__)}" for name, reward in rewards.items())
         yield terms_table(module, {name: reward.default_weights for name, reward in rewards.items()})
     yield "### The evader's reward"
-    yield terms_table(target_env, {"evader": target_env.WEIGHTS})
+    yield terms_table(evasion, {"evader": evasion.EvasionReward.default_weights})
 
 
 # Observations
@@ -308,10 +307,13 @@ def training_page():
 
 def feature_sets():
     """Each set's table, and the sentences of its legend."""
-    task = build(load("guard-6v2", {"targets.behaviour": "gap"}).settings)
-    picture, world = picture_shapes(task), jax.eval_shape(lambda: sim_reset(task, example_rng()).world)
-    sets = {name: (features.describe(picture), features.legend) for name, features in FEATURES.items()}
-    sets[evader.EVADER_FEATURES] = evader.describe(task.behaviour.limits, task.physics, world), evader.LEGEND
+    scenario = load("guard-6v2").settings
+    envs = boat_env(scenario, EnvSettings(actions="correction")), target_env(scenario, "slots", EnvSettings())
+    boats, targets = (eqx.filter_eval_shape(lambda e=env: e.picture(e.reset(example_rng()))) for env in envs)
+    sets = {
+        name: (features.describe(targets if features.actions == "evasion" else boats), features.legend)
+        for name, features in FEATURES.items()
+    }
     return {name: (entries, re.split(r"(?<=\.) (?=[A-Z])", legend)) for name, (entries, legend) in sets.items()}
 
 
@@ -374,7 +376,7 @@ def observations_page():
     legends = [legend for _, legend in sets.values()]
     said = [*itertools.chain(*legends)]
     shared = [sentence for sentence in dict.fromkeys(said) if said.count(sentence) > len(legends) / 2]
-    yield f"`train.env.features` chooses a boat's set. Learned targets see `{evader.EVADER_FEATURES}`."
+    yield "`train.env.features` chooses a set. The `evader` sets are for targets, and `correction-1` for corrections."
     yield " ".join(shared)
     earlier = {}
     for name, (entries, legend) in sets.items():

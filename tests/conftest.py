@@ -19,7 +19,7 @@ def room_for_programs():
     """Early, so that no program is dropped in the middle of a test that counts compilations."""
     from seacordon.runtime import make_room_for_programs
 
-    make_room_for_programs(fullest=0.3)
+    make_room_for_programs(10)
 
 
 @pytest.fixture

@@ -18,9 +18,9 @@ from seacordon.assembly.controllers import assemble
 from seacordon.policies.weights import SHIPPED, load_policy
 from seacordon.registry import FEATURES
 from seacordon.scenario.load import load
-from seacordon.sensing.picture import Picture, Tracks
+from seacordon.sensing.picture import Picture, TargetHistory, Tracks
 from seacordon.sensing.senses import setup_of
-from seacordon.targets.learned import SHIPPED_EVADER
+from seacordon.targets.learned import SHIPPED_EVADERS
 from seacordon.world.bodies import Bodies
 from seacordon.world.geometry import Vec
 from seacordon.world.hull import Motion
@@ -28,8 +28,10 @@ from seacordon.world.rng import Rng
 
 FILE = Path(__file__).parent / "stored" / "golden.npz"
 BATCH = (6, 3)  # boats, worlds
-SCENARIOS = ("encircle-6v2", "guard-6v2", "navigate-6v3")  # both papers' hulls, and each kind of goal
-POLICIES = sorted(path.stem for path in SHIPPED.glob("*.safetensors") if path != SHIPPED_EVADER)
+SCENARIOS = ("encircle-6v2", "guard-6v2", "navigate-6v3")  # both papers' hulls, and each of their goals
+POLICIES = sorted(path.stem for path in SHIPPED.glob("*.safetensors") if not path.stem.startswith("targets."))
+TARGETS_SETS = [name for name in FEATURES if FEATURES[name].actions == "evasion"]
+BOATS_SETS = [name for name in FEATURES if name not in TARGETS_SETS]
 
 
 def drawn_picture(scenario, seed):
@@ -62,6 +64,8 @@ def drawn_picture(scenario, seed):
         hazards=tracks(45, 8),
         hazard_is_boat=uniform(0, 1, 8) < 0.4,
         target_veer=uniform(-0.3, 0.3),
+        advice=vector(2),
+        history=TargetHistory(vector(1.5), vector(1.5), target.known),
     )
 
 
@@ -71,8 +75,9 @@ def pictures(scenario):
 
 
 def features(name):
+    scenarios = (*SCENARIOS, "cordon-6v2") if FEATURES[name].actions == "correction" else SCENARIOS
     with jax.disable_jit():
-        return np.stack([FEATURES[name](pictures(scenario)[0]) for scenario in SCENARIOS])
+        return np.stack([FEATURES[name](pictures(scenario)[0]) for scenario in scenarios])
 
 
 def commands(name):
@@ -95,35 +100,46 @@ def heading_values(name):
 
 
 @functools.cache
-def evader():
-    """The features and the velocities of the shipped evader, with and without an asset."""
+def evaders_worlds(behaviour):
+    """With and without an asset: the task, its world, and the behaviour's memory."""
     found = []
     for seed, asset in enumerate((False, True)):
         random = np.random.RandomState(seed)
         boats, targets = random.uniform(-40, 40, (6, 2)) + 100, random.uniform(-20, 20, (2, 2)) + 100
-        overrides = {"targets.behaviour": "learned", "targets.speed_m_s": 2, "goal.hold_s": 5, "asset": asset}
+        overrides = {"targets.behaviour": behaviour, "targets.speed_m_s": 2, "goal.hold_s": 5, "asset": asset}
         task, sim = staged(boats, targets, heading=random.uniform(0, 6, 6), u=random.rand(6), overrides=overrides)
         at = Vec(jnp.array([[130.0]]), jnp.array([[90.0]]))
         rock = Bodies(at, at * 0.0, jnp.array([[8.0]]), jnp.array([[True]]))
-        world, heading = replace(sim.world, obstacles=rock), Vec.at_angle(jnp.array([[1.0], [4.0]]))
-        seen = jax.jit(_evader_features)(task, world, heading)
-        velocity = jax.jit(type(task.behaviour).steer)(task.behaviour, heading, task.physics, world)[1]
-        found.append((seen, velocity.stacked()))
-    return [np.stack(part) for part in zip(*found, strict=True)]
+        heading = Vec.at_angle(jnp.array([[1.0], [4.0]]))
+        found.append((task, replace(sim.world, obstacles=rock), (heading, sim.behaviour[1])))
+    return found
 
 
-def _evader_features(task, world, heading):
-    return evader_features(
-        task.behaviour.limits, task.physics, world, TargetObservation.of(task.physics, world), heading
-    )[1]
+@jax.jit
+def evaders_picture(task, world, memory):
+    return task.behaviour.guidance.briefing(memory[1], task.behaviour.picture(memory[0], task.physics, world))
+
+
+def evaders_features(name):
+    pictures = [evaders_picture(*each) for each in evaders_worlds("learned")]
+    if name != "evader-1":  # which sees neither its own hull nor the land
+        under_way = Motion(pictures[0].own.position, pictures[0].steered.left(), *jnp.array([1.5, 0.2, 0.1]))
+        near_land = jnp.array([[20.0], [35.0]]), pictures[0].steered
+        pictures.append(replace(pictures[0], own=under_way, shore=near_land, ring_held_s=jnp.array([[0.0], [2.0]])))
+    return np.stack([jax.jit(FEATURES[name].__call__)(picture) for picture in pictures])
+
+
+def evaders_commands(behaviour):
+    steer = jax.jit(lambda task, world, memory: task.behaviour.steer(memory, task.physics, world)[1].stacked())
+    return np.stack([steer(*each) for each in evaders_worlds(behaviour)])
 
 
 CASES = {
-    **{f"features/{name}": functools.partial(features, name) for name in FEATURES},
+    **{f"features/{name}": functools.partial(features, name) for name in BOATS_SETS},
+    **{f"features/{name}": functools.partial(evaders_features, name) for name in TARGETS_SETS},
     **{f"commands/{name}": functools.partial(commands, name) for name in POLICIES},
     **{f"compensator/{name}": functools.partial(heading_values, name) for name in POLICIES if "two-stage" in name},
-    "features/evader-1": lambda: evader()[0],
-    "commands/targets.learned": lambda: evader()[1],
+    **{f"commands/targets.{name}": functools.partial(evaders_commands, name) for name in SHIPPED_EVADERS},
 }
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ from seacordon.targets.learned import load_evader
 
 STORED = Path(__file__).parent / "stored" / "format-1"
 BOATS = PpoPolicy.new(jax.random.key(0), features="sight-1", actions="velocity", widths=[2])
-TARGETS = EvaderPolicy.new(jax.random.key(0), features=EVADER_FEATURES, widths=[2])
+TARGETS = PpoPolicy.new(jax.random.key(0), features="evader-1", actions="evasion", widths=[2])
 
 
 def job_of(folder, method="ppo", steps=None, **settings):
@@ -61,27 +61,27 @@ def test_the_last_weights_count_but_leave_no_trace_in_a_longer_run(by_weights, t
         return success_of(assemble(job.scenario, tmp_path)[1].guidance)
 
     job.save(tmp_path / POLICY_FILE, scoring(0.125), {})
-    best.offer_last(scoring(0.125), 1)
+    best.offer_last([scoring(0.125)], 1)
     assert in_use() == 0.125 and not (tmp_path / BEST_FILE).exists()
-    best.offer_scheduled(scoring(0.5), 2)
-    best.offer_scheduled(scoring(0.25), 3)
+    best.offer_scheduled([scoring(0.5)], 2)
+    best.offer_scheduled([scoring(0.25)], 3)
     assert (
         in_use()
         == 0.5
         == success_of(job_of(tmp_path / "next", start=str(tmp_path)).settings.starting_policy(job.scenario))
     )
-    best.offer_last(scoring(0.75), 4)
+    best.offer_last([scoring(0.75)], 4)
     assert in_use() == 0.75
-    best.offer_last(scoring(0.0), 5)
+    best.offer_last([scoring(0.0)], 5)
     assert in_use() == 0.5
-    best.offer_last(scoring(0.5), 6)
+    best.offer_last([scoring(0.5)], 6)
     assert made_by(weights_at(tmp_path))["steps"] == 6
 
 
 def test_the_targets_keep_the_weights_that_the_boats_do_worst_against(by_weights, tmp_path):
     best = BestWeights(job_of(tmp_path, "evader"))
     for steps, success in enumerate((1.0, 0.25, 0.5)):
-        best.offer_scheduled(scoring(success, TARGETS), steps)
+        best.offer_scheduled([scoring(success, TARGETS)], steps)
     assert success_of(load_evader(tmp_path)) == 0.25
 
 
@@ -90,8 +90,10 @@ def test_the_first_releases_best_count_only_once_they_are_validated_again(monkey
     shutil.copy(STORED / "training" / POLICY_FILE, tmp_path / BEST_FILE)
     earlier = load_policy(tmp_path / BEST_FILE)[0]
     assert weights_at(tmp_path).name == POLICY_FILE
-    monkeypatch.setattr(validation, "validate", lambda job, policy: scores(0.5 if policy is BOATS else 1.0))
-    BestWeights(job).offer_last(BOATS, 1)
+    monkeypatch.setattr(
+        validation, "validate", lambda job, policy: scores(0.5 if policy.network is BOATS.network else 1.0)
+    )
+    BestWeights(job).offer_last([BOATS], 1)
     assert jax.tree.all(jax.tree.map(np.array_equal, load_policy(weights_at(tmp_path))[0], earlier))
 
 

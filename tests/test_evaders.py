@@ -14,6 +14,7 @@ import seacordon
 from seacordon.assembly.build import build
 from seacordon.assembly.controllers import assemble
 from seacordon.errors import InputError
+from seacordon.policies.ppo_policy import PpoPolicy
 from seacordon.policies.weights import POLICY_FILE, SHIPPED, save_policy
 from seacordon.report.episode import EpisodeView
 from seacordon.scenario.load import load
@@ -69,7 +70,7 @@ def test_gap_goes_round_a_screen_to_reach_the_asset():
     assert np.linalg.norm(track[:, None] - screen, axis=-1).min() > 3
 
 
-@pytest.mark.parametrize("behaviour", ["gap", "learned"])
+@pytest.mark.parametrize("behaviour", ["gap", "learned", "league"])
 def test_an_evader_never_rams_its_way_out(behaviour):
     pen = on_circle((0, 0), 3.8, np.arange(6) * 60)
     track = sail(pen, [(0, 0), (0, 900)], {"behaviour": behaviour, "speed_m_s": 10})[:, 0]
@@ -102,7 +103,9 @@ def test_the_large_scenario_keeps_its_density():
 
 
 def constant_evader(folder, action):
-    policy = jax.tree.map(jnp.zeros_like, EvaderPolicy.new(jax.random.key(0), features=EVADER_FEATURES, widths=[]))
+    policy = jax.tree.map(
+        jnp.zeros_like, PpoPolicy.new(jax.random.key(0), features="evader-1", actions="evasion", widths=[])
+    )
     policy = jax.tree.map(lambda leaf: leaf + jnp.array(action) if leaf.ndim == 1 else leaf, policy)
     folder.mkdir()
     save_policy(folder / POLICY_FILE, policy, {}, {})
@@ -115,7 +118,9 @@ def test_each_episode_meets_one_of_several_evaders(tmp_path):
     task = build(load(tmp_path / "league.toml").settings)
     world = jax.tree.map(lambda leaf: np.repeat(leaf, 64, -1), staged(AWAY + AWAY, [(0, 0), (0, 900)])[1].world)
     world = replace(world, rng=Rng.of_episodes(0, np.arange(64), "evaluation"))
-    speed = jax.jit(lambda t, w: t.behaviour.steer(w.targets.heading, t.physics, w)[1].length())(task, world)
+    speed = jax.jit(lambda t, w: t.behaviour.steer(t.behaviour.start(t.physics, w), t.physics, w)[1].length())(
+        task, world
+    )
     assert set(np.round(speed, 2).ravel().tolist()) == {0.0, 1.5}
     assert 16 < (speed[0] > 1).sum() < 48
     assert (speed[0] == speed[1]).all()
@@ -128,7 +133,7 @@ def test_training_teaches_the_targets_to_stay_free(tmp_path):
     done = seacordon.train("encircle-6v2", "evader", out=tmp_path, steps=200_000, overrides=scenario | settings)
     assert done.metrics["ringed"][-1] < done.metrics["ringed"][0] / 2
     task = build(load("encircle-6v2", {"targets": {"behaviour": "learned", "policy": done}}).settings)
-    assert np.abs(task.behaviour.policies[0].network.layers[-1].bias).max() > 0
+    assert np.abs(task.behaviour.guidance.guidance.policies[0].network.layers[-1].bias).max() > 0
 
 
 def test_evaders_and_boat_policies_are_not_mistaken_for_each_other(tmp_path):

@@ -14,6 +14,7 @@ import seacordon
 from seacordon import InputError
 from seacordon.deploy.export import onboard_controller
 from seacordon.deploy.onnx_translation import to_onnx
+from seacordon.policies.ppo_policy import PpoPolicy
 from seacordon.policies.recurrent import RecurrentPolicy
 from seacordon.policies.weights import SHIPPED, load_policy
 from seacordon.scenario.load import load
@@ -77,7 +78,7 @@ def lstm_for_each_boat():
 
 
 def with_memory():
-    policy = MemoryPolicy.new(jax.random.key(0), features="sight-1", actions="velocity", widths=[8], memory=4)
+    policy = PpoPolicy.new(jax.random.key(0), features="sight-1", actions="velocity", widths=[8], memory=4)
     random = np.random.default_rng(0)
     return replace(jax.tree.map(lambda leaf: random.normal(0, 0.2, leaf.shape).astype("f4"), policy), period_s=2.0)
 

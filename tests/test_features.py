@@ -5,10 +5,8 @@ import golden
 import jax
 import numpy as np
 import pytest
-from staging import staged
 
 from seacordon.registry import FEATURES
-from seacordon.targets import learned as learned_evader
 
 
 def check_table(table, size):
@@ -19,7 +17,7 @@ def check_table(table, size):
         assert len(entry.meaning.splitlines()) == 1
 
 
-@pytest.mark.parametrize("name", FEATURES)
+@pytest.mark.parametrize("name", golden.BOATS_SETS)
 def test_a_table_names_each_feature_once_whatever_the_picture(name):
     first, *others = (golden.pictures(scenario)[0] for scenario in golden.SCENARIOS)
     table = FEATURES[name].describe(eqx.filter_eval_shape(lambda: first))
@@ -28,12 +26,10 @@ def test_a_table_names_each_feature_once_whatever_the_picture(name):
     assert all(FEATURES[name].describe(picture) == table for picture in others)
 
 
-@pytest.mark.parametrize("asset", [False, True])
-def test_the_evaders_table_names_each_feature_once(asset):
-    overrides = {"targets.behaviour": "learned", "asset": asset}
-    task, sim = staged([[20 * boat, 100] for boat in range(6)], [[60, 60], [90, 60]], overrides=overrides)
-    table = learned_evader.describe(task.behaviour.limits, task.physics, sim.world)
-    check_table(table, learned_evader.FEATURE_COUNT)
+@pytest.mark.parametrize("name", golden.TARGETS_SETS)
+def test_an_evaders_table_names_each_feature_once(name):
+    for each in golden.evaders_worlds("learned"):
+        check_table(FEATURES[name].describe(golden.evaders_picture(*each)), FEATURES[name].size)
 
 
 def test_a_map_is_one_row():

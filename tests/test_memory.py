@@ -15,6 +15,7 @@ from seacordon.learning import trainer
 from seacordon.learning.algorithms.learner import Collector, collect
 from seacordon.learning.algorithms.ppo import Ppo, PpoSettings
 from seacordon.learning.runner import Runner
+from seacordon.policies.ppo_policy import PpoPolicy
 from seacordon.policies.recurrent import Lstm
 from seacordon.policies.weights import SHIPPED, load_policy, save_policy
 from seacordon.studies.train import Request
@@ -103,7 +104,7 @@ def test_an_evader_goes_on_from_another_and_gains_a_memory(tmp_path):
     job = Request.checked("encircle-6v2", "evader", None, overrides, False).job(tmp_path, 0)[0]
     learner, features = job.method.runners(job.scenario, job.settings)[0].learner, jax.random.normal(KEY, (2, 3, 46))
     policy = job.policy([learner.policy(learner.init(KEY, features))])
-    action = policy.decide(policy.first_memory((2, 3)) + 0.5, features)[1]
+    action = policy.action(policy.first_memory((2, 3)) + 0.5, features)[1]
     assert np.array_equal(action, load_evader(SHIPPED / "targets.learned.safetensors").network(features))
     with pytest.raises(seacordon.InputError, match=r"train\.start: .* steers boats"):
         seacordon.train(
@@ -112,7 +113,7 @@ def test_an_evader_goes_on_from_another_and_gains_a_memory(tmp_path):
 
 
 def test_a_starting_policy_brings_its_memory(tmp_path):
-    policy = MemoryPolicy.new(KEY, features="sight-1", actions="velocity", widths=[8], memory=4)
+    policy = PpoPolicy.new(KEY, features="sight-1", actions="velocity", widths=[8], memory=4)
     save_policy(path := tmp_path / "start", policy, {}, {})
     job = job_of(tmp_path, start=str(path))
     learner = job.method.runners(job.scenario, job.settings)[0].learner

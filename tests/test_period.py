@@ -1,6 +1,7 @@
 """A policy acts in use as it did in training."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -17,9 +18,11 @@ from seacordon.policies.period import Held, steps_in
 from seacordon.policies.weights import SHIPPED, load_policy, load_weights, save_policy
 from seacordon.scenario.load import load
 from seacordon.studies.train import Request
+from seacordon.targets.learned import Evaders, advised
 from seacordon.world.geometry import Vec
 from seacordon.world.rng import Rng
 
+STORED = Path(__file__).parent / "stored" / "format-1"
 KEY, DECISIONS = jax.random.key(0), 6
 EPISODES = Rng.of_episodes(0, np.arange(4), "evaluation")
 
@@ -121,8 +124,8 @@ def test_a_starting_policy_brings_its_period_unless_another_is_given(tmp_path):
     assert job_of("ppo", tmp_path, **start, **{"env.hold_s": 1}).period_s == 1
 
 
-def test_shipped_weights_have_no_period():
-    assert {load_weights(path)[0].period_s for path in SHIPPED.glob("*.safetensors")} == {0}
+def test_the_first_releases_weights_have_no_period():
+    assert {load_weights(path)[0].period_s for path in STORED.rglob("policy.safetensors")} == {0}
 
 
 @pytest.mark.parametrize("period_s", [-1.0, float("nan"), "long"])
@@ -134,20 +137,20 @@ def test_a_period_that_makes_no_sense_is_refused(period_s, tmp_path):
 
 def test_each_evader_of_several_keeps_its_own_period():
     task, _ = assemble(load("encircle-6v2", {"targets.behaviour": "learned"}).settings, "pursuit")
-    (policy,), episodes = task.behaviour.policies, Rng.of_episodes(0, np.arange(32), "evaluation")
-    both = LearnedEvader(task.behaviour.limits, (policy, replace(policy, period_s=1.0)))
+    (policy,), episodes = task.behaviour.guidance.guidance.policies, Rng.of_episodes(0, np.arange(32), "evaluation")
+    both = replace(task.behaviour, guidance=advised(Evaders((policy, replace(policy, period_s=1.0)), np.ones(2)), 12.5))
 
     @jax.jit
     def steps_left(task):
         world = task.layout.start(task.physics, episodes)
-        return both.steer(both.start(task.physics, world), task.physics, world)[0][1].steps_left
+        return both.steer(both.start(task.physics, world), task.physics, world)[0][1][1][1].steps_left
 
     assert set(np.maximum(steps_left(task), 0).ravel().tolist()) == {0, 4}
 
 
 @pytest.mark.slow
 def test_an_outside_policy_is_held_as_a_stored_one_is():
-    policy, calls = replace(load_policy(SHIPPED / "learned.skiff.safetensors")[0], period_s=1.0), []
+    policy, calls = replace(load_policy(STORED / "training/policy.safetensors")[0], period_s=1.0), []
 
     def act(rows):
         calls.append(len(rows))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from seacordon.learning import target_env
+from seacordon.learning import evasion
 from seacordon.policies.columns import Entry
 from seacordon.registry import METHODS, REWARDS
 from seacordon.scenario.fields import Settings
@@ -46,7 +46,7 @@ def test_a_setting_without_a_meaning_is_named():
 
 def test_every_reward_term_has_a_meaning():
     rewards = [(inspect.getmodule(reward), reward.default_weights) for reward in REWARDS.values()]
-    for module, weights in [*rewards, (target_env, target_env.WEIGHTS)]:
+    for module, weights in [*rewards, (evasion, evasion.EvasionReward.default_weights)]:
         assert weights.keys() <= REFERENCE["term_meanings"](module).keys()
 
 

@@ -27,7 +27,7 @@ def test_released_features_and_commands_never_change(name):
 def test_every_golden_value_is_checked_and_every_feature_varies():
     stored = np.load(golden.FILE)
     assert set(stored) == set(golden.CASES)
-    for name in golden.FEATURES:
+    for name in golden.BOATS_SETS:
         values = stored[f"features/{name}"]
         assert np.ptp(values.reshape(-1, values.shape[-1]), axis=0).all()
 

@@ -23,6 +23,7 @@ CACHE_BYTES = 2**30
 # Compiling costs by the kernel, and each small sum that is lifted out of a loop becomes one, for no gain in speed.
 _SOONER_ON_A_CPU = {"xla_disable_hlo_passes": "while-loop-invariant-code-motion"}
 MAPPING_LIMIT = Path("/proc/sys/vm/max_map_count")
+PROGRAM_MAPPINGS = 4_000  # of the largest
 
 
 def _configure() -> None:
@@ -119,13 +120,18 @@ def first_axes_merged(tree: T) -> T:
     return jax.tree.map(lambda array: array.reshape(-1, *array.shape[2:]), tree)
 
 
-def make_room_for_programs(fullest: float = 0.6) -> None:
-    """Drop the compiled programs before Linux runs out of memory mappings, which would abort the process.
-
-    Each holds about 2,000 of the usual 65,530. Those that are needed again come back from the disk cache.
-    """
+def has_room_for(programs: int) -> bool:
+    """Linux aborts a process that runs out of memory mappings, of which it usually allows 65,530."""
     if sys.platform != "linux" or not MAPPING_LIMIT.exists():
-        return
-    if Path("/proc/self/maps").read_bytes().count(b"\n") > fullest * int(MAPPING_LIMIT.read_text()):
+        return True
+    return (
+        int(MAPPING_LIMIT.read_text()) - Path("/proc/self/maps").read_bytes().count(b"\n")
+        > (programs + 1) * PROGRAM_MAPPINGS
+    )
+
+
+def make_room_for_programs(programs: int = 2) -> None:
+    """Drop the compiled programs if there is little room. Those that are needed again come back from the disk cache."""
+    if not has_room_for(programs):
         jax.clear_caches()
         gc.collect()

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,7 @@ from seacordon.targets.avoidance import AbstractAvoidance, AlongShore, Berth, Ro
 from seacordon.targets.behaviour import AbstractBehaviour
 from seacordon.targets.evading import Evading, Mixed
 from seacordon.targets.gap import Gap
-from seacordon.targets.learned import SHIPPED_EVADER, Evaders, advised, load_evader
+from seacordon.targets.learned import Evaders, advised, load_evader, shipped_evaders
 from seacordon.targets.pipeline import TargetPipeline
 from seacordon.targets.scripted import Burst, Dash, Escape, Potential, Recorded, Straight
 from seacordon.targets.tactics import TACTICS, Tactics
@@ -38,8 +38,8 @@ def _potential(s: TargetSettings) -> Potential:
     return Potential(s.push_m_s, s.alert_m, s.idle_m_s, _berth(s) if wary else None)
 
 
-def _learned(s: Scenario) -> AbstractGuidance:
-    policies = tuple(load_evader(Path(path)) for path in s.targets.policy or [str(SHIPPED_EVADER)])
+def _trained(s: Scenario, paths: Sequence[str | Path]) -> AbstractGuidance:
+    policies = tuple(load_evader(Path(path)) for path in paths)
     return advised(Evaders(policies, np.ones(len(policies), np.float32)), s.ring().radius())
 
 
@@ -62,7 +62,8 @@ def evading(guidance: AbstractGuidance, s: TargetSettings) -> Evading:
 EVADERS: dict[str, Callable[[Scenario], AbstractGuidance]] = {
     **dict.fromkeys(TACTICS, tactics_of),
     "gap": lambda s: Gap(s.targets.alert_m, s.targets.idle_m_s),
-    "learned": _learned,
+    "learned": lambda s: _trained(s, s.targets.policy or shipped_evaders("learned")),
+    "league": lambda s: _trained(s, shipped_evaders("league")),
     "mixed": _mixed,
 }
 SCRIPTED: dict[str, Callable[[TargetSettings], AbstractBehaviour]] = {

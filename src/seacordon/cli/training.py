@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -10,11 +10,16 @@ from seacordon.cli.options import ScenarioArgument, SchedulerOption, SeedOption,
 from seacordon.cli.stopping import resumable
 from seacordon.errors import InputError
 
+if TYPE_CHECKING:
+    from seacordon.learning.league_table import LeagueTable
+
 
 def train(
     scenario: ScenarioArgument,
     out: Annotated[Path, typer.Option(help="The training folder. Afterwards it is a controller.", show_default=False)],
-    method: Annotated[str, typer.Option(help="ppo, masac or two-stage; evader trains the targets.")] = "ppo",
+    method: Annotated[
+        str, typer.Option(help="ppo, masac or two-stage; evader trains the targets, and self-play both sides.")
+    ] = "ppo",
     steps: Annotated[
         int | None, typer.Option(help="Control steps, summed over worlds.", show_default="the method's")
     ] = None,
@@ -35,6 +40,7 @@ def train(
     Examples:
       seacordon train encircle-6v2 --out runs/mine
       seacordon train encircle-6v2 --out runs/mine --resume --steps 3000000
+      seacordon train cordon-3v1 --method self-play --out runs/league
       seacordon train guard-6v2 --set train.ppo.learning_rate=1e-3 --out runs/guard
     """
     if seeds is not None and seed:
@@ -70,6 +76,9 @@ def train(
         if "validation" in (best := made_by(done.weights)):
             success = percent(best["validation"]["success"])
             print(f"The folder stands for its best weights, of step {best['steps']:,}. Validation: success {success}.")
+        if done.league is not None:
+            print(_who_beats_whom(done.league))
+            print(f"Its best evader: --set targets.behaviour=learned --set {shlex.quote(f'targets.policy={out}')}")
     print(f"Curves: {out / 'report.html'}")
     if method == "evader":
         print("Success is the boats', so it falls as the targets learn.")
@@ -80,6 +89,14 @@ def train(
         scorings = [[word for folder in folders for word in ("--controller", folder)]]
     for words in scorings:
         print(f"Score it: seacordon evaluate {shlex.join([*_scenario_words(scenario, overrides), *words])}")
+
+
+def _who_beats_whom(league: "LeagueTable") -> str:
+    rows = [["The boats' success", *(f"round {name}" for name in league.boats)]]
+    for targets in league.targets():
+        label = f"evader of round {targets}" if targets in league.evaders else targets
+        rows.append([label, *(f"{league.success[boats][targets]:.0%}" for boats in league.boats)])
+    return "\n".join(f"{label:<20}" + "".join(f"{cell:>10}" for cell in cells) for label, *cells in rows)
 
 
 def _scenario_words(scenario: str, overrides: list[str] | None) -> list[str]:

@@ -3,7 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
+import jax.numpy as jnp
+from jax import Array
+
 from seacordon.control.guidance import AbstractGuidance, Command
+from seacordon.control.pipeline import attainable
 from seacordon.sensing.picture import Picture, Setup, TargetHistory
 from seacordon.world.batch import once
 from seacordon.world.geometry import Vec
@@ -49,15 +53,29 @@ class Corrected(Advised):
         advisers, advice = self.adviser.act(memory[0], picture)
         assert isinstance(advice, Vec)
         history = memory[1].after(picture, RECENT, USUAL)
-        advice = once(advice.capped(picture.setup.hull.cruise_speed))
+        advice = once(attainable(picture, advice))
         return (advisers, history), replace(picture, advice=advice, history=history)
 
     def combined(self, picture: Picture, command: Command) -> Vec:
         assert picture.advice is not None and isinstance(command, Vec)
-        return picture.advice + command * picture.target.known
+        return picture.advice + command * (_authority(picture) * picture.target.known)
 
     def compensator_of_its_own(self) -> Any:
         return self.guidance.compensator_of_its_own()
+
+
+def _authority(picture: Picture) -> Array:
+    """The share of a correction that counts: (the way to the boat's place + the goal's slack there) / R, at most 1.
+
+    The adviser's pull towards that place grows as fast, so a correction cannot spoil a narrow band or even ring.
+    """
+    goal, formation = picture.setup.goal, picture.formation()
+    if goal.gaps == "any":
+        return jnp.ones_like(formation.range)
+    way = Vec(formation.range / goal.radius - 1, formation.turn_to_even()).length()
+    tolerance = goal.gap_tolerance / (formation.size() if goal.gaps == "sum" else 1.0)
+    slack = jnp.minimum((goal.max_range - goal.min_range) / goal.radius, tolerance) / 2
+    return jnp.minimum(way + slack, 1.0)
 
 
 def deciding_part(guidance: AbstractGuidance) -> AbstractGuidance:

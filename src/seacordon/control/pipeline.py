@@ -15,6 +15,21 @@ from seacordon.world.geometry import Vec
 from seacordon.world.hull import Inputs
 
 
+def attainable(picture: Picture, wanted: Vec) -> Vec:
+    """A velocity over ground, cut to the cruise speed, as in the papers.
+
+    To enclose, a boat may add what a following wind and current give it, since a target with a hull has that too.
+    """
+    hull, course = picture.setup.hull, wanted.unit()
+    if picture.setup.goal.gaps != "enclose":
+        return wanted.capped(hull.cruise_speed)
+    zero = jnp.zeros_like(course.x)
+    load = hull.wind_load(picture.wind, picture.current, course, Vec(hull.cruise_speed + zero, zero))
+    return wanted.capped(
+        hull.cruise_speed + jnp.maximum(picture.current.dot(course) + load.surge / hull.damping_u, 0.0)
+    )
+
+
 class AbstractCompensator(eqx.Module):
     @abc.abstractmethod
     def __call__(self, picture: Picture, command: Command, autopilot: Autopilot) -> Command:
@@ -41,7 +56,7 @@ class Pipeline(eqx.Module):
         if self.safety is None and not self.supervisors:
             inputs, filtered = self.actuate(observer, picture, command), jnp.zeros_like(picture.own.u, bool)
         elif isinstance(command, Vec):
-            safe, _, filtered = self.safe_velocity(picture, command.capped(hull.cruise_speed))
+            safe, _, filtered = self.safe_velocity(picture, attainable(picture, command))
             inputs = self.actuate(observer, picture, safe)
         else:
             inputs = self.actuate(observer, picture, command)

@@ -7,6 +7,7 @@ import statistics
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -68,6 +69,10 @@ class LeagueTable:
     def odds_of_boats(self) -> dict[str, float]:
         """Likewise, of meeting the newest evader."""
         return {name: self.success[name][self.evaders[-1]] + LEAST_ODDS for name in self.boats}
+
+    def standings(self) -> dict[str, Any]:
+        """As plain data, for reports."""
+        return asdict(self) | {"best_boats": self.best_boats(), "best_evader": self.best_evader()}
 
     def scores(self, boats: str) -> dict[str, float]:
         worst, mean = self._boats_merit(boats)

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field
@@ -26,7 +26,7 @@ from seacordon.policies.ppo_policy import PpoPolicy
 from seacordon.scenario.dotted import flattened, nested
 from seacordon.scenario.fields import Settings
 from seacordon.scenario.schema import ControlSettings, Scenario
-from seacordon.targets.learned import SHIPPED_EVADER, Evaders, load_evader
+from seacordon.targets.learned import SHIPPED_EVADERS, Evaders, load_evader, shipped_evaders
 
 VALIDATION_GRID = 100_000  # steps; every method's `log_every` divides it
 
@@ -88,11 +88,14 @@ class TrainSettings(Settings):
 class AbstractPpoTraining(TrainSettings):
     """What the methods that are PPO alone have in common."""
 
+    BROUGHT: ClassVar[tuple[str, ...]] = ("env.features", "env.hold_s", "ppo.widths", "ppo.memory")  # by `start`
+
     mix: str | None = None
-    """More scenarios, each with `worlds` worlds: `general`, `skiff` or a [mix file](settings.md#mix-files)."""
+    """More scenarios, each with `worlds` worlds: `wide`, `wide-skiff`, `general`, `skiff` or a
+    [mix file](settings.md#mix-files)."""
     start: str | None = None
-    """A PPO policy to go on from, such as `learned`. It brings its features, widths, and any memory or period.
-    `ppo.memory` can add a memory to one that has none. The critic starts afresh."""
+    """A PPO policy to go on from, such as `learned`. It brings its actions, features, widths, and any memory or
+    period. `ppo.memory` can add a memory to one that has none. The critic starts afresh."""
     ppo: PpoSettings = Field(default_factory=PpoSettings)
     """Proximal policy optimisation."""
 
@@ -117,8 +120,14 @@ class AbstractPpoTraining(TrainSettings):
         if not self.start:
             return self
         own = flattened(self.model_dump(exclude_unset=True))
-        # What a name such as `learned` stands for may have changed since the run began.
-        brought = _of_run(flattened(stored)) if stored else _of_policy(self.starting_policy(scenario))
+        if stored:  # what a name such as `learned` stands for may have changed since the run began
+            brought = {key: value for key, value in flattened(stored).items() if key in self.BROUGHT}
+        else:
+            brought = {
+                key: value
+                for key, value in _design(self.starting_policy(scenario)).items()
+                if key in self.BROUGHT and value
+            }
         if "env.hold_s" in given:
             brought.pop("env.hold_s", None)
         for key in sorted(brought.keys() & set(given)):
@@ -135,25 +144,16 @@ class AbstractPpoTraining(TrainSettings):
         return Ppo(self.ppo, env.features, env.actions, self.shards or 1, start)
 
 
-def _of_policy(policy: PpoPolicy) -> dict[str, Any]:
-    """The settings that a starting policy brings."""
-    brought: dict[str, Any] = {"env.features": policy.features, "ppo.widths": policy.network.widths()}
-    if policy.actions != "evasion":
-        brought["env.actions"] = policy.actions
-    if policy.recall:
-        brought["ppo.memory"] = policy.recall.width()
-    if policy.period_s:
-        brought["env.hold_s"] = policy.period_s
-    return brought
-
-
-def _of_run(stored: Mapping[str, Any]) -> dict[str, Any]:
-    keys = "env.features", "env.actions", "env.hold_s", "ppo.widths", "ppo.memory"
-    return {key: stored[key] for key in keys if key in stored and (key != "env.actions" or "against" not in stored)}
+def _design(policy: PpoPolicy) -> dict[str, Any]:
+    """As settings. It has 0 for a memory or a period that it lacks."""
+    ppo = {"ppo.widths": policy.network.widths(), "ppo.memory": policy.recall.width() if policy.recall else 0}
+    return {"env.features": policy.features, "env.actions": policy.actions, "env.hold_s": policy.period_s, **ppo}
 
 
 class PpoTraining(AbstractPpoTraining):
     """One actor for all boats, with a central critic."""
+
+    BROUGHT = (*AbstractPpoTraining.BROUGHT, "env.actions")
 
     def starting_policy(self, scenario: Scenario) -> PpoPolicy:
         policy = deciding_part(assemble(scenario, self.start or "")[1].guidance)
@@ -186,7 +186,7 @@ class EvaderTraining(AbstractPpoTraining):
 
 
 def evader_named(name: str, setting: str) -> PpoPolicy:
-    return load_evader(SHIPPED_EVADER if name == "learned" else Path(name), setting)
+    return load_evader(shipped_evaders(name)[0] if name in SHIPPED_EVADERS else Path(name), setting)
 
 
 @dataclass(frozen=True)

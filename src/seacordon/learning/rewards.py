@@ -9,11 +9,14 @@ import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Bool
 
+from seacordon.control.guidance import RING_STAGE_RADII
 from seacordon.episodes.simulator import SimState
-from seacordon.world.batch import count, gather, reduce_any, reduce_sum
+from seacordon.world.batch import count, gather, reduce_any, reduce_max, reduce_sum
 from seacordon.world.hull import Inputs
 from seacordon.world.state import Physics
 from seacordon.world.step import Events, formation_of
+
+LONG_CHASE_S = 200.0
 
 
 class Transition(eqx.Module):
@@ -68,6 +71,7 @@ class DenseReward(AbstractReward):
         "progress": 0.3,  # Pays for each second of sailing saved on the way to the ring.
         "range": 0.1,  # Costs, per second, the logarithm of the range error; half is the team's mean.
         "spread": 0.3,  # Costs, per second, the team's mean move to an even ring, in radians.
+        "stagger": 0.0,  # Costs, per second under `enclose`, a long lead on the last mate, more for a fast target.
         "evenness": 0.1,  # The same, saturating, to sharpen the last degrees.
         "time": 0.05,  # Costs each second until the target is ringed.
         "ring": 0.3,  # Pays for each second in a ring until then.
@@ -97,6 +101,7 @@ class DenseReward(AbstractReward):
             "progress": closed / physics.hull.cruise_speed * chasing,
             "range": shared(off_ring),
             "spread": -seconds * transition.team_mean(turn),  # its own alone would have each boat fight for the middle
+            "stagger": -seconds * _stagger(transition) * chasing,
             "evenness": -seconds * transition.team_mean(jnp.tanh(3 * turn)),
             "time": -seconds * chasing,
             "ring": seconds * (transition.of_own_target(events.in_ring) & chasing),
@@ -108,3 +113,19 @@ class DenseReward(AbstractReward):
             "filtered": -seconds * transition.filtered,
             "breach": -1.0 * (reduce_any(events.breached) & assigned),
         }
+
+
+def _stagger(transition: Transition) -> Array:
+    """tanh((lead - R) / ((V - v) T)), for a boat on its way to enclose a target.
+
+    A fast target turns away from the first boat to come near, and the cordon then waits for the last. R is the ring's
+    radius, V the boat's cruise speed, v its target's speed, and T is `LONG_CHASE_S`.
+    """
+    formation, physics = transition.events.formation, transition.physics
+    if physics.goal.gaps != "enclose":
+        return jnp.zeros_like(formation.range)
+    last = reduce_max(jnp.where(formation.present, formation.mate_offset.length(), 0.0))
+    on_its_way = formation.range > RING_STAGE_RADII * physics.goal.radius
+    lead = jnp.maximum(last - formation.range - physics.goal.radius, 0.0) * on_its_way
+    gaining = physics.hull.cruise_speed - transition.of_own_target(transition.after.world.targets.speed)
+    return jnp.tanh(lead / (LONG_CHASE_S * jnp.maximum(gaining, 0.05 * physics.hull.cruise_speed)))

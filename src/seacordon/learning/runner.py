@@ -20,10 +20,11 @@ from jax import Array
 from jax.typing import ArrayLike
 from jaxtyping import Float, Int, UInt32
 
+from seacordon.errors import InputError
 from seacordon.learning.algorithms.learner import AbstractLearner, Collector, Losses, collect
 from seacordon.learning.env import AbstractEnv, Step
 from seacordon.learning.wrappers import AutoReset
-from seacordon.runtime import first_axes_merged, per_shard, placed, structure_of
+from seacordon.runtime import first_axes_merged, has_room_for, make_room_for_programs, per_shard, placed, structure_of
 
 Sums = dict[str, Any]
 MOST_AT_ONCE = 4  # compiling a stack takes about 1 GB
@@ -155,6 +156,7 @@ class Runner:
         for place, (env, size) in enumerate(zip(spec.envs, spec.sizes(), strict=True)):
             alike.setdefault((structure_of(env), size), []).append(place)
         self._groups = list(alike.values())
+        make_room_for_programs(len(alike) + 2)
         first = number << _RUNNER_BITS
         self._worlds = [first + np.arange(size, dtype=np.int32).reshape(shards, -1) for _, size in alike]
         self._stacks = [placed(Stack.of(spec.envs, group), shards, split=False) for group in self._groups]
@@ -165,6 +167,7 @@ class Runner:
         self._start, self._init = compiled(_start, spec.learner), compiled(_init, spec.learner, number)
         self._collect = compiled(_collect, spec, donate_argnums=2)
         self._learn = compiled(_learn, spec.learner, donate_argnums=1)
+        self._compiling = len(self._stacks) > 1
 
     def renumber(self, envs: Sequence[AbstractEnv]) -> None:
         """Go on in environments that differ from the spec's only in their numbers, such as an opponent's weights."""
@@ -179,15 +182,26 @@ class Runner:
     def start_worlds(self, episode: int) -> list[StackState]:
         """Every world at the start of the episode of this number."""
         first = np.int32(episode % 2**30)
-        return self._side_by_side(
+        started = self._side_by_side(
             lambda stack, worlds: self._start((stack, self._seed, first), worlds), self._stacks, self._worlds
         )
+        if len(started) > 1:  # a mix needs the room that these programs take
+            self._start.clear_cache()
+        return started
 
     def advance(self, state: RunnerState) -> tuple[RunnerState, list[Sums], Losses]:
         """One rollout in every environment, and the updates. `state` is used up."""
-        collected = self._side_by_side(
-            lambda stack, own: self._collect(stack, state.learner, own), self._stacks, state.stacks
-        )
+
+        def collect_from(stack: Stack, own: StackState) -> Any:
+            if self._compiling and not has_room_for(2):
+                raise InputError(
+                    f"these {len(self._stacks)} shapes of scenario need more memory mappings than Linux allows. "
+                    "Use a mix with fewer, or raise vm.max_map_count."
+                )
+            return self._collect(stack, state.learner, own)
+
+        collected = self._side_by_side(collect_from, self._stacks, state.stacks)
+        self._compiling = False
         stacks, experience, parts = map(list, zip(*collected, strict=True))
         learned, losses = self._learn(None, state.learner, stacks[0].key, experience)
         return RunnerState(learned, stacks), parts, losses

@@ -46,10 +46,10 @@ class TaskEnv(AbstractEnv):
         return TaskEnvState(sim, first_memory(self.task, self.controller, sim), Inputs(rest, rest))
 
     def observe(self, state: TaskEnvState) -> Array:
-        return FEATURES[self.features](self._picture(state))
+        return FEATURES[self.features](self.picture(state))
 
     def command(self, state: TaskEnvState, actions: Array) -> Command:
-        return command_of(self.actions, actions, self._picture(state))
+        return command_of(self.actions, actions, self.picture(state))
 
     def advance(self, state: TaskEnvState, command: Command) -> tuple[TaskEnvState, Terms, Array]:
         task, controller = with_orders((self.task, self.controller), command)
@@ -68,7 +68,7 @@ class TaskEnv(AbstractEnv):
         world = state.sim.world
         return world.time(self.task.physics), self.task.layout.starts_near(world.rng)
 
-    def _picture(self, state: TaskEnvState) -> Picture:
+    def picture(self, state: TaskEnvState) -> Picture:
         if self.actions != "evasion":
             return self.controller.guidance.briefing(state.memory[0], sim_observe(self.task, state.sim))
         behaviour, (steered, memory) = self.task.behaviour, state.sim.behaviour

@@ -22,7 +22,6 @@ from seacordon.learning.validation import AbstractCoach, BestWeights
 from seacordon.plugins.calling import raise_faults
 from seacordon.plugins.plugin import plugins_in
 from seacordon.policies.weights import POLICY_FILE
-from seacordon.runtime import make_room_for_programs
 
 SAVE_EVERY_S = 20.0
 SAVING_SHARE = 0.03  # of the time at most, which matters once a replay is large
@@ -32,7 +31,6 @@ _COUNTS = ("episodes", "success", "ringed", "time_s", "return")
 
 class Trainer:
     def __init__(self, job: Job) -> None:
-        make_room_for_programs()
         self.job = job
         self._saved = checkpoint_header(job.folder)
         specs = job.method.runners(job.scenario, job.settings.resumed() if self._saved else job.settings)

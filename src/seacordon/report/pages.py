@@ -59,8 +59,13 @@ def evaluation_page(
     )
 
 
-def training_page(settings: Mapping[str, Any], metrics: Mapping[str, np.ndarray]) -> str:
-    """Learning curves and settings. `metrics` holds the training log's columns, NaN where unknown."""
+def training_page(
+    settings: Mapping[str, Any], metrics: Mapping[str, np.ndarray], league: Mapping[str, Any] | None = None
+) -> str:
+    """Learning curves and settings. `metrics` holds the training log's columns, NaN where unknown.
+
+    `league` holds the standings of self-play.
+    """
     columns = {name: np.asarray(values, float) for name, values in metrics.items()}
     groups: dict[str, list[dict[str, Any]]] = {}
     for name, values in ({name: columns[name] for name in ("success", "time_s") if name in columns} | columns).items():
@@ -69,7 +74,9 @@ def training_page(settings: Mapping[str, Any], metrics: Mapping[str, np.ndarray]
             group, _, short = name.rpartition("/")
             curve = _learning_curve(group, short, columns["steps"][known], values[known])
             groups.setdefault(group, []).append(curve)
-    return _render("training.html", settings=settings, facts=list(_training_facts(columns)), groups=groups)
+    return _render(
+        "training.html", settings=settings, facts=list(_training_facts(columns)), groups=groups, league=league
+    )
 
 
 def study_page(
@@ -124,8 +131,8 @@ def _training_facts(columns: Mapping[str, np.ndarray]) -> Iterator[tuple[str, st
 
 
 def _learning_curve(group: str, name: str, steps: np.ndarray, values: np.ndarray) -> dict[str, Any]:
-    is_metric = name in METRICS and group not in ("reward", "loss")
-    metric = METRICS[name] if is_metric else Metric(name)
+    is_metric = name in METRICS and not group.endswith(("reward", "loss"))
+    metric = METRICS[name] if is_metric else Metric("Worst success", "%") if name == "worst" else Metric(name)
     is_share = metric.unit == "%"
     line = plots.line(metric.title, steps, 100 * values if is_share else values, palette.colour(0))
     return plots.plot(metric.title, metric.unit, "Steps", [line], limits=(0, 100) if is_share else None)

@@ -13,11 +13,11 @@ from seacordon.scenario.place_schema import Vessels
 
 MOST_TARGETS = 250
 Tactic = Literal["zigzag", "weave", "surge", "jink", "loop", "double-back", "stretch"]
-Mixable = Literal["straight", Tactic, "gap", "learned"]
+Mixable = Literal["straight", Tactic, "gap", "learned", "league"]
 Behaviour = Literal["potential", "escape-along", "escape-random", "dash", "feint", "track", Mixable, "mixed"]
 TACTICS = get_args(Tactic)
 # What the rest of a scenario needs to know of a behaviour.
-EVADING = ("gap", "learned", *TACTICS, "mixed")  # they keep within a turn rate, and clear of everything
+EVADING = ("gap", "learned", "league", *TACTICS, "mixed")  # they keep within a turn rate, and clear of everything
 ESCAPING = ("escape-along", "escape-random")  # they run far, so they get more time and a wider chart
 BOLTING = (*ESCAPING, "dash", "feint")  # they burst beyond their usual speed
 STEADY = ("straight", *BOLTING)  # they seldom turn, so the tracker smooths more

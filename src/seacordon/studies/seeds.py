@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from seacordon.errors import InputError
 from seacordon.learning import run_directory
 from seacordon.learning.checkpoint import CHECKPOINT_FILE
+from seacordon.learning.league_table import LEAGUE_FOLDER
 from seacordon.places.loading import lent, site_of
 from seacordon.scenario.load import Overrides, Source
 from seacordon.storage.atomic import write_atomic
@@ -66,10 +67,13 @@ def _train_remotely(shared: "tuple[Request, Site | None]", seed: int, earlier: d
 
 
 def _contents(folder: Path) -> dict[str, bytes]:
-    return {path.name: path.read_bytes() for path in folder.glob("[!.]*") if path.is_file()}
+    paths = *folder.glob("[!.]*"), *folder.glob(f"{LEAGUE_FOLDER}/[!.]*")
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths if path.is_file()}
 
 
 def _write(folder: Path, contents: dict[str, bytes]) -> None:
     """The checkpoint goes last, as when training writes it."""
     for name in sorted(contents, key=lambda name: name == CHECKPOINT_FILE):
-        write_atomic(folder / Path(name).name, contents[name])
+        within = folder / LEAGUE_FOLDER if name.startswith(f"{LEAGUE_FOLDER}/") else folder
+        within.mkdir(exist_ok=True)
+        write_atomic(within / Path(name).name, contents[name])

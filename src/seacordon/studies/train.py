@@ -15,6 +15,7 @@ from seacordon.errors import InputError, checked_integer, require, unknown
 from seacordon.learning import run_directory
 from seacordon.learning.checkpoint import checkpoint_header
 from seacordon.learning.job import Job
+from seacordon.learning.league_table import LeagueTable, read_league
 from seacordon.learning.methods import Method, TrainSettings
 from seacordon.learning.run_directory import Row
 from seacordon.learning.tensorboard import event_writer
@@ -62,8 +63,17 @@ class Training(Result):
         """The training log, a row for each time that it was written."""
         return tables.pandas().DataFrame(self.metrics)
 
+    @property
+    def league(self) -> LeagueTable | None:
+        """Who beats whom, as the last round of self-play ended."""
+        if "league" not in self.settings["train"]:
+            return None
+        saved = checkpoint_header(self.folder) or {"steps": 0}
+        return read_league(self.folder, saved["steps"] // self.settings["train"]["validate_every"])
+
     def page(self) -> str:
-        return training_page(self.settings, self.metrics)
+        league = self.league
+        return training_page(self.settings, self.metrics, league.standings() if league else None)
 
 
 def train(

@@ -22,7 +22,7 @@ from seacordon.world.batch import FAR
 from seacordon.world.geometry import Vec
 from seacordon.world.rng import Rng
 
-SHIPPED_EVADER = SHIPPED / "targets.learned.safetensors"
+SHIPPED_EVADERS = ("learned", "league")
 SIGHT_RADII = 12.0
 
 
@@ -52,6 +52,10 @@ class Evaders(AbstractGuidance):
 
 def advised(guidance: AbstractGuidance, ring_radius_m: float) -> Advised:
     return Advised(Gap(SIGHT_RADII * ring_radius_m, FAR), guidance)
+
+
+def shipped_evaders(name: str) -> list[Path]:
+    return sorted(SHIPPED.glob(f"targets.{name}*.safetensors"))
 
 
 def load_evader(path: Path, setting: str = "targets.policy") -> PpoPolicy:

@@ -208,12 +208,13 @@ class Ppo(AbstractLearner):
 
         # A large minibatch goes through a CPU faster in pieces that stay in its cache.
         piece_rows = max(PIECE_ROWS // math.prod(samples.active.shape[1:]), 1)
-        in_pieces = size > 4 * piece_rows and size % piece_rows == 0 and jax.default_backend() == "cpu"
+        pieces = math.ceil(size / piece_rows) if size > 4 * piece_rows and jax.default_backend() == "cpu" else 1
+        size -= size % pieces
 
         def descend(now: PpoState, index: Array) -> tuple[PpoState, Losses]:
-            if in_pieces:
-                pieces = jax.lax.map(lambda piece: gradient_on(now.networks, piece), index.reshape(-1, piece_rows))
-                gradient, losses = jax.tree.map(lambda each: each.mean(axis=0), pieces)
+            if pieces > 1:
+                found = jax.lax.map(lambda piece: gradient_on(now.networks, piece), index.reshape(pieces, -1))
+                gradient, losses = jax.tree.map(lambda each: each.mean(axis=0), found)
             else:
                 gradient, losses = gradient_on(now.networks, index)
             return PpoState(*adam.step(now.networks, gradient, now.adam)), losses

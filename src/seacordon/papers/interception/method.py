@@ -33,7 +33,7 @@ class TwoStageTraining(TrainSettings):
 
 def _two_stage(scenario: Scenario, s: TwoStageTraining) -> list[RunnerSpec]:
     if s.ppo.memory:
-        raise InputError("train.ppo.memory applies only to --method ppo and --method evader")
+        raise InputError("train.ppo.memory applies only to the methods ppo, evader and self-play")
     (ring, approach, drift), shards = drills(scenario, s.drills, s.env, s.navigation), s.shards or 1
     hold = s.env.hold(scenario.step_s)
     ppo = Ppo(s.ppo, ring.features, ring.actions, shards)
