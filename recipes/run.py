@@ -22,7 +22,6 @@ from seacordon.storage.atomic import write_atomic
 from seacordon.studies.train import Request
 from seacordon.world.rng import checked_seed
 
-
 STARTS = {"ppo": ["train.start"], "self-play": ["train.start", "train.targets.start"]}
 
 

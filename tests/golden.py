@@ -123,7 +123,11 @@ def evaders_picture(task, world, memory):
 def evaders_features(name):
     pictures = [evaders_picture(*each) for each in evaders_worlds("learned")]
     if name != "evader-1":  # which sees neither its own hull nor the land
-        under_way = Motion(pictures[0].own.position, pictures[0].steered.left(), *jnp.array([1.5, 0.2, 0.1]))
+        under_way = Motion(
+            pictures[0].own.position,
+            pictures[0].steered.left(),
+            *jnp.array([1.5, 0.2, 0.1])[:, None, None] * jnp.ones((2, 1)),
+        )
         near_land = jnp.array([[20.0], [35.0]]), pictures[0].steered
         pictures.append(replace(pictures[0], own=under_way, shore=near_land, ring_held_s=jnp.array([[0.0], [2.0]])))
     return np.stack([jax.jit(FEATURES[name].__call__)(picture) for picture in pictures])

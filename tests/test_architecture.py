@@ -13,7 +13,7 @@ import pytest
 
 import seacordon
 from seacordon import registry
-from seacordon.assembly.targets import BEHAVIOURS
+from seacordon.assembly.targets import EVADERS, SCRIPTED
 from seacordon.scenario.target_schema import TargetSettings
 
 LAYERS = [
@@ -85,7 +85,7 @@ def test_every_registered_name_leads_somewhere(table):
 
 
 def test_every_behaviour_of_the_schema_can_be_built():
-    assert set(get_args(TargetSettings.model_fields["behaviour"].annotation)) == set(BEHAVIOURS)
+    assert set(get_args(TargetSettings.model_fields["behaviour"].annotation)) == set(EVADERS | SCRIPTED)
 
 
 def test_playing_the_default_controller_loads_neither_paper():

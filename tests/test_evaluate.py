@@ -17,9 +17,9 @@ def logged():
     return {name: seacordon.evaluate("encircle-6v2", name, 200, seed=11, log=True) for name in ("learned", "slots")}
 
 
-@pytest.mark.parametrize(("name", "least", "filtered"), [("learned", 0.99, 0.16), ("slots", 0.97, 0.23)])
+@pytest.mark.parametrize(("name", "least", "filtered"), [("learned", 0.99, 0.27), ("slots", 0.97, 0.23)])
 def test_shipped_controllers_ring_both_targets(logged, name, least, filtered):
-    """`slots` leaves all avoidance to the filter, which so changes 21% of its commands and 14% of the policy's."""
+    """Both leave avoidance to the filter, which so changes 21% of the commands of `slots`, and 25% once corrected."""
     found = logged[name].controllers[name]
     assert found["success"]["value"] >= least
     assert found["time_s"]["low"] < found["time_s"]["value"] < found["time_s"]["high"] < 60

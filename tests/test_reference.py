@@ -52,7 +52,11 @@ def test_every_reward_term_has_a_meaning():
 
 def test_a_preset_that_restores_the_usual_default_is_shown():
     field = METHODS["masac"].settings.model_fields["env"].annotation.model_fields["near_limit_s"]
-    assert dict(REFERENCE["own_defaults"]("env.near_limit_s", field)) == {"masac": 40, "masac/printed": 0}
+    assert dict(REFERENCE["own_defaults"]("env.near_limit_s", field)) == {
+        "self-play": 150,
+        "masac": 40,
+        "masac/printed": 0,
+    }
 
 
 @pytest.mark.parametrize(("scale", "base"), [("V", "first"), ("V/2", None)])

@@ -106,7 +106,7 @@ def test_features_ignore_the_compass_and_survive_a_pile_up(name):
     [
         ("navigate-6v3", {}, "goal.kind is ring"),
         ("guard-6v2", {"boats.hull": ["patrol", "rib"]}, "one kind of hull"),
-        ("guard-6v2", {"train.ppo.memory": 8}, "applies only to --method ppo"),
+        ("guard-6v2", {"train.ppo.memory": 8}, "applies only to the methods ppo"),
         ("guard-6v2", {"train.navigation.weights.speed": 1}, "term of the approach reward"),
     ],
 )
