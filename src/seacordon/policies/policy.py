@@ -65,8 +65,9 @@ def features_for(actions: str, features: str | None) -> str:
 
 
 def features_and_actions(design: dict[str, Any]) -> tuple[str, Actions]:
-    if design["actions"] not in USUAL_FEATURES:
-        raise KeyError(design["actions"])
+    for key, known in (("features", FEATURES), ("actions", USUAL_FEATURES)):
+        if design[key] not in known:
+            raise KeyError(design[key])
     return features_for(design["actions"], design["features"]), design["actions"]
 
 
