@@ -4,6 +4,7 @@ import json
 import math
 from dataclasses import replace
 
+import golden
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -16,6 +17,7 @@ from seacordon.assembly.controllers import assemble
 from seacordon.errors import InputError
 from seacordon.policies.ppo_policy import PpoPolicy
 from seacordon.policies.weights import POLICY_FILE, SHIPPED, save_policy
+from seacordon.registry import FEATURES
 from seacordon.report.episode import EpisodeView
 from seacordon.scenario.load import load
 from seacordon.world.bodies import Bodies
@@ -151,9 +153,25 @@ def test_evaders_and_boat_policies_are_not_mistaken_for_each_other(tmp_path):
 def test_an_evader_trains_on_every_scenario_of_a_mix(tmp_path):
     (tmp_path / "mix.toml").write_text('[[family]]\nscenario = "encircle-6v2"\nset = { time_limit_s = 2 }\n')
     settings = {"train.mix": str(tmp_path / "mix.toml"), "train.against": "slots", "train.validate_every": 0}
-    small = {"time_limit_s": 4, "train.worlds": 16, "train.rollout": 8}
+    small = {
+        "time_limit_s": 4,
+        "train.worlds": 16,
+        "train.rollout": 8,
+        "train.env.near_starts": 0,
+    }  # eased starts are not counted
     metrics = seacordon.train(
         "encircle-6v2", "evader", steps=1, out=tmp_path / "run", overrides=settings | small
     ).metrics
     assert metrics["scenario-01/episodes"][-1] == 16 * 2
     assert metrics["scenario-02/episodes"][-1] == 16 * 4
+
+
+@pytest.mark.parametrize("contact_m", [2, 4, 20, 37.3])
+def test_a_targets_features_are_finite_at_any_scale(contact_m):
+    scale, sizes = contact_m / 2, {"boats.contact_m": contact_m, "targets.behaviour": "league"}
+    sizes |= {"goal.min_range_m": 0, "goal.max_range_m": 15 * scale, "targets.apart_m": [30 * scale, 0]}
+    sizes |= {"boats.start": "annulus", "boats.range_m": [0, 200 * scale], "boats.spacing_m": 3 * contact_m}
+    boats = on_circle((0, 0), 12 * scale, np.arange(6) * 50).tolist()
+    task, sim = staged(boats, [(0, 0), (0, 900)], overrides=sizes)
+    picture = golden.evaders_picture(task, sim.world, sim.behaviour)
+    assert np.isfinite(jax.jit(FEATURES["evader-2"].__call__)(picture)).all()

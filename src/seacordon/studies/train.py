@@ -37,10 +37,8 @@ from seacordon.world.rng import checked_seed
 
 LEAST_WORLDS_PER_SHARD = 16
 RECENT_EPISODES = 100
-KEPT_ON_RESUMING = (
-    "hold_in_use",
-    "validate_every",
-)  # unless they are given, since their defaults differ between releases
+# Unless they are given, since their defaults differ between releases.
+KEPT_ON_RESUMING = ("hold_in_use", "validate_every", "env.near_starts")
 
 
 @dataclass(frozen=True)
@@ -176,7 +174,9 @@ def _settings(method: Method, own: Mapping[str, Any], stored: dict[str, Any] | N
     preset = own.pop("preset", "default")
     if preset != "default" and (not isinstance(preset, str) or preset not in method.presets):
         raise unknown("train.preset", str(preset), ["default", *method.presets])
-    kept = {key: stored["train"][key] for key in KEPT_ON_RESUMING if stored and key in stored["train"]}
+    kept = {
+        key: value for key, value in flattened(stored["train"] if stored else {}).items() if key in KEPT_ON_RESUMING
+    }
     settings = validated(
         method.settings, nested({**method.defaults, **method.presets.get(preset, {}), **kept, **own}), "train."
     )

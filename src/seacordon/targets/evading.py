@@ -88,7 +88,7 @@ class Evading(AbstractBehaviour):
             **vars(seen),
             toward=-away,
             clearance=clearance,
-            distance=clearance + seen.hazards.radius + seen.setup.radius,
+            distance=jnp.maximum(clearance + seen.hazards.radius + seen.setup.radius, 1e-6),  # its own row rounds to 0
             speed=world.targets.speed,
             turn_rate=self.turn_rate,
             boat_speed=jnp.mean(jnp.asarray(physics.hull.cruise_speed)),
