@@ -58,7 +58,7 @@ def test_a_mix_resumes_exactly_unless_it_was_edited(mixed):
     [
         (["train.start=slots"], "not a policy that PPO trained"),
         (["train.start=learned", "train.ppo.widths=[8]"], r"train\.ppo\.widths is \[8\]"),
-        (["train.start=learned", "train.env.actions=thrust"], "has velocity"),
+        (["train.start=learned", "train.env.actions=thrust"], "has correction"),
     ],
 )
 def test_a_start_that_does_not_fit_is_refused(tmp_path, overrides, message):

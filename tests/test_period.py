@@ -52,8 +52,8 @@ def positions(world):
     [
         ("ppo", {"env.near_starts": 0}),
         ("ppo", {"env.near_starts": 0, "env.actions": "thrust", "ppo.memory": 8}),
-        ("evader", {"against": "pursuit"}),
-        ("evader", {"against": "pursuit", "ppo.memory": 8}),
+        ("evader", {"env.near_starts": 0, "against": "pursuit"}),
+        ("evader", {"env.near_starts": 0, "against": "pursuit", "ppo.memory": 8}),
     ],
 )
 @pytest.mark.slow
