@@ -146,7 +146,9 @@ def test_a_league_compiles_once_resumes_exactly_and_reports(tmp_path, monkeypatc
     compiled = {}  # the runs share their programs
 
     def runner(spec, number, *rest):
-        return compiled.setdefault(number, Runner(spec, number, *rest))
+        fresh = Runner(spec, number, *rest)
+        compiled.setdefault(number, fresh)._stacks = fresh._stacks  # but not their opponents
+        return compiled[number]
 
     monkeypatch.setattr(trainer, "Runner", runner)
     small = {"widths": [8], "minibatches": 2, "learning_rate": 0.02}
