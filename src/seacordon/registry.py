@@ -72,6 +72,7 @@ REWARDS = Registry(
     "reward",
     {
         "dense": "learning.rewards:DenseReward",
+        "holding": "learning.rewards:HoldingReward",
         "stage": "papers.encirclement.rewards:StageReward",
         "stage-printed": "papers.encirclement.rewards:PrintedStageReward",
         "traditional": "papers.encirclement.rewards:TraditionalReward",

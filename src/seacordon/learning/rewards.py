@@ -115,6 +115,27 @@ class DenseReward(AbstractReward):
         }
 
 
+class HoldingReward(DenseReward):
+    """The same terms, weighted for a ring that must last and for a policy that starts from `slots`."""
+
+    default_weights: ClassVar = {
+        "progress": 0.4,
+        "range": 0.03,
+        "spread": 0.08,
+        "stagger": 1.0,
+        "evenness": 0.05,
+        "time": 0.2,
+        "ring": 0.0,
+        "hold": 0.2,
+        "strain": 0.15,
+        "ringed": 4.0,
+        "near_miss": 2.0,
+        "contact": 20.0,
+        "filtered": 0.0,
+        "breach": 25.0,
+    }
+
+
 def _stagger(transition: Transition) -> Array:
     """tanh((lead - R) / ((V - v) T)), for a boat on its way to enclose a target.
 

@@ -107,22 +107,6 @@ def _league(job: Job, runners: Sequence[Runner]) -> League:
     return League(job, runners, settings.league.size, settings.of_targets().period_s(job.scenario))
 
 
-CORDON_WEIGHTS = {
-    "progress": 0.4,
-    "range": 0.03,
-    "spread": 0.08,
-    "stagger": 1.0,
-    "evenness": 0.05,
-    "time": 0.2,
-    "ring": 0.0,
-    "hold": 0.2,
-    "strain": 0.15,
-    "ringed": 4.0,
-    "near_miss": 2.0,
-    "contact": 20.0,
-    "filtered": 0.0,
-    "breach": 25.0,
-}
 SELF_PLAY = Method(
     settings=SelfPlayTraining,
     defaults={
@@ -134,7 +118,7 @@ SELF_PLAY = Method(
         "env.hold_s": 1.0,
         "env.near_starts": 0.5,
         "env.near_limit_s": 150.0,
-        **{f"env.weights.{term}": weight for term, weight in CORDON_WEIGHTS.items()},
+        "env.reward": "holding",
         "ppo.discount": 0.97,
         "ppo.epochs": 2,
         "ppo.learning_rate": 0.001,
