@@ -76,8 +76,8 @@ def train(
         if "validation" in (best := made_by(done.weights)):
             success = percent(best["validation"]["success"])
             print(f"The folder stands for its best weights, of step {best['steps']:,}. Validation: success {success}.")
-        if done.league is not None:
-            print(_who_beats_whom(done.league))
+        if (league := done.league) is not None:
+            print(_who_beats_whom(league))
             print(f"Its best evader: --set targets.behaviour=learned --set {shlex.quote(f'targets.policy={out}')}")
     print(f"Curves: {out / 'report.html'}")
     if method == "evader":

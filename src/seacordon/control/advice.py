@@ -73,8 +73,7 @@ def _authority(picture: Picture) -> Array:
     if goal.gaps == "any":
         return jnp.ones_like(formation.range)
     way = Vec(formation.range / goal.radius - 1, formation.turn_to_even()).length()
-    tolerance = goal.gap_tolerance / (formation.size() if goal.gaps == "sum" else 1.0)
-    slack = jnp.minimum((goal.max_range - goal.min_range) / goal.radius, tolerance) / 2
+    slack = jnp.minimum((goal.max_range - goal.min_range) / goal.radius, goal.own_tolerance(formation)) / 2
     return jnp.minimum(way + slack, 1.0)
 
 

@@ -50,10 +50,10 @@ class Ordered(AbstractGuidance):
         return None, self.command
 
 
-def with_orders(tree: T, command: Command) -> T:
-    """`tree` with the command given to its `Ordered`."""
+def with_guidance(tree: T, new: AbstractGuidance) -> T:
+    """`tree` with `new` in place of each guidance of its class."""
 
-    def is_ordered(node: Any) -> bool:
-        return isinstance(node, Ordered)
+    def is_alike(node: Any) -> bool:
+        return isinstance(node, type(new))
 
-    return jax.tree.map(lambda node: Ordered(command) if is_ordered(node) else node, tree, is_leaf=is_ordered)
+    return jax.tree.map(lambda node: new if is_alike(node) else node, tree, is_leaf=is_alike)

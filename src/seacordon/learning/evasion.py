@@ -1,7 +1,7 @@
 """The targets as learners: their reward, and their side of a task."""
 
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import jax.numpy as jnp
 from jax import Array
@@ -67,18 +67,18 @@ class EvasionReward(AbstractReward):
         }
 
 
-def with_targets(scenario: Scenario, **changes: Any) -> Scenario:
-    """The scenario with other behaviour for its targets, which training is about to steer."""
+def with_evaders(scenario: Scenario) -> Scenario:
+    """The scenario with targets that evade, whose guidance training is about to replace."""
     if scenario.targets.behaviour == "track":
         raise InputError("an evader cannot be trained on recorded tracks: set targets.behaviour=learned")
     if scenario.plugin(BEHAVIOUR):
         raise InputError("an evader cannot be trained with a targets.behaviour of your own, which it would replace")
-    return scenario.model_copy(update={"targets": scenario.targets.model_copy(update=changes)})
+    return scenario.model_copy(update={"targets": scenario.targets.model_copy(update={"behaviour": "gap"})})
 
 
 def opposed(scenario: Scenario, boats: Choice, targets: AbstractGuidance) -> tuple[Task, Controller]:
     """These boats against targets whose actions are an evader's."""
-    task, controller = assemble(with_targets(scenario, behaviour="gap"), boats)
+    task, controller = assemble(with_evaders(scenario), boats)
     if not can_be_compiled(task, controller):
         raise InputError(f"train.against = {boats} runs in Python; an evader can be trained only against JAX")
     return replace(task, behaviour=evading(advised(targets, scenario.ring().radius()), scenario.targets)), controller

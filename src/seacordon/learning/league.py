@@ -3,17 +3,17 @@
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import equinox as eqx
-import jax
 import numpy as np
 
 from seacordon.assembly.build import build
 from seacordon.assembly.targets import EVADERS, evading, tactics_of
 from seacordon.assembly.task import Task, as_arrays
 from seacordon.control.controller import Controller
-from seacordon.learning.evasion import with_targets
+from seacordon.control.guidance import with_guidance
+from seacordon.learning.evasion import with_evaders
 from seacordon.learning.job import Job
 from seacordon.learning.league_table import LEAGUE_FOLDER, LeagueTable, member_file, read_league, write_league
 from seacordon.learning.run_directory import Row
@@ -27,7 +27,6 @@ from seacordon.storage.atomic import write_atomic
 from seacordon.targets.evading import Evading, Mixed
 from seacordon.targets.learned import SHIPPED_EVADERS, Evaders, advised
 
-T = TypeVar("T")
 EVADER_SEATS = 3  # the newest evader and two past ones, since each seat costs a network at every step
 
 
@@ -96,23 +95,14 @@ class League(AbstractCoach):
         trained = targets.isdecimal()
         seats = [(self._member("targets", targets if trained else boats), float(trained))]
         task = replace(task, behaviour=league_targets(scenario, {targets: 1.0}, seats))
-        controller = self._steered(controller, boats)
+        controller = with_guidance(controller, self._member("boats", boats))
         return float(np.mean(trial(scenario, task, controller, self._job.settings.validation_episodes)["success"]))
 
     @functools.cached_property
     def _assembled(self) -> tuple[Task, Controller]:
         """As in `evaluate`, with no eased starts."""
         env: Any = self._runners[1].spec.envs[0]
-        return build(with_targets(self._job.scenario, behaviour="gap")), env.env.controller
-
-    def _steered(self, tree: T, boats: str) -> T:
-        """`tree` with these boats in place of its policy."""
-
-        def is_policy(node: Any) -> bool:
-            return isinstance(node, PpoPolicy)
-
-        member = self._member("boats", boats)
-        return jax.tree.map(lambda node: member if is_policy(node) else node, tree, is_leaf=is_policy)
+        return build(with_evaders(self._job.scenario)), env.env.controller
 
     def _seat(self, round_: int) -> None:
         """Give each learner its opponents for the next round, and keep the best of each side."""
@@ -131,7 +121,7 @@ class League(AbstractCoach):
         own, *others = boats.spec.envs
         boats.renumber([eqx.tree_at(lambda env: env.env.task.behaviour, own, behaviour), *others])
         opponents = table.boats[-1], drawn(table.odds_of_boats())
-        targets.renumber([self._steered(targets.spec.envs[0], name) for name in opponents])
+        targets.renumber([with_guidance(targets.spec.envs[0], self._member("boats", name)) for name in opponents])
         if round_:
             self._keep_best()
 

@@ -72,7 +72,7 @@ class DenseReward(AbstractReward):
         "range": 0.1,  # Costs, per second, the logarithm of the range error; half is the team's mean.
         "spread": 0.3,  # Costs, per second, the team's mean move to an even ring, in radians.
         "stagger": 0.0,  # Costs, per second under `enclose`, a long lead on the last mate, more for a fast target.
-        "evenness": 0.1,  # The same, saturating, to sharpen the last degrees.
+        "evenness": 0.1,  # As `spread`, but saturating, to sharpen the last degrees.
         "time": 0.05,  # Costs each second until the target is ringed.
         "ring": 0.3,  # Pays for each second in a ring until then.
         "hold": 0.0,  # The same, but a break-out takes it all back.

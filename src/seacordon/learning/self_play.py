@@ -12,7 +12,7 @@ from pydantic import Field
 
 from seacordon.errors import InputError
 from seacordon.learning.algorithms.ppo import Ppo, PpoSettings
-from seacordon.learning.evasion import target_env, with_targets
+from seacordon.learning.evasion import target_env, with_evaders
 from seacordon.learning.factory import EnvSettings
 from seacordon.learning.job import Job
 from seacordon.learning.league import EVADER_SEATS, League, league_targets
@@ -85,7 +85,7 @@ def _runners(scenario: Scenario, settings: SelfPlayTraining) -> list[RunnerSpec]
         raise InputError("train.validate_every cannot be 0 for self-play, since each validation ends a round")
     if worlds % shards:
         raise InputError(f"train.league.worlds = {worlds} must be a multiple of train.shards = {shards}")
-    own, *others = settings.envs(with_targets(scenario, behaviour="gap"))
+    own, *others = settings.envs(with_evaders(scenario))
     boats, evading_settings = settings.learner(scenario, own), settings.of_targets()
     against = target_env(scenario, _blank(boats, settings.period_s(scenario)), evading_settings.env)
     targets = evading_settings.learner(scenario, against)

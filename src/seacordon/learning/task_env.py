@@ -6,7 +6,7 @@ from jax import Array
 
 from seacordon.assembly.task import Task
 from seacordon.control.controller import Controller, Memory
-from seacordon.control.guidance import Command, with_orders
+from seacordon.control.guidance import Command, Ordered, with_guidance
 from seacordon.episodes.simulator import SimState, first_memory, sim_observe, sim_reset, sim_step
 from seacordon.learning.env import AbstractEnv, Terms
 from seacordon.learning.rewards import AbstractReward, Transition
@@ -52,7 +52,7 @@ class TaskEnv(AbstractEnv):
         return command_of(self.actions, actions, self.picture(state))
 
     def advance(self, state: TaskEnvState, command: Command) -> tuple[TaskEnvState, Terms, Array]:
-        task, controller = with_orders((self.task, self.controller), command)
+        task, controller = with_guidance((self.task, self.controller), Ordered(command))
         memory, inputs, filtered = controller.act(state.memory, sim_observe(task, state.sim))
         sim, events = sim_step(task, state.sim, inputs)
         terms = self.reward.terms(Transition(task.physics, state.sim, sim, events, state.inputs, filtered))

@@ -84,13 +84,17 @@ class Goal(eqx.Module):
             return misplaced | formation.open_behind()
         return misplaced | (formation.gap_error() > self.gap_tolerance) if self.gaps == "each" else misplaced
 
+    def own_tolerance(self, formation: Formation) -> Number:
+        """Of one boat's gap [rad]. Under "sum", each boat has an equal share."""
+        return self.gap_tolerance / (formation.size() if self.gaps == "sum" else 1.0)
+
     def gap_slack(self, formation: Formation) -> Array:
-        """How much wider or more uneven a boat's gaps could be [rad]. Under "sum", each boat has an equal share."""
+        """How much wider or more uneven a boat's gaps could be [rad]."""
         if self.gaps == "enclose":
             return TURN / 2 - jnp.maximum(formation.gap_ahead(), formation.gap_behind())
         if self.gaps == "any":
             return jnp.full_like(formation.range, TURN)
-        return self.gap_tolerance / (formation.size() if self.gaps == "sum" else 1.0) - formation.gap_error()
+        return self.own_tolerance(formation) - formation.gap_error()
 
     def range_slack(self, distance: Array) -> Array:
         """How far inside the band a range is, from the nearer edge [m]."""
