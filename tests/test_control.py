@@ -130,6 +130,16 @@ def test_the_filter_allows_for_a_hull_that_must_coast_down():
     assert allowed(5.0) < 1.5
 
 
+@pytest.mark.parametrize("half_angle", [45, 60, 70, 75])
+def test_the_filter_meets_both_sides_of_a_wedge(half_angle):
+    sides = on_circle(
+        (0, 0), 4.5, [half_angle, -half_angle]
+    )  # each at the filter's margin, where no closing is allowed
+    picture = sim_observe(*staged([(0, 0), *sides, *BOATS[3:] + 900], TARGETS + 900))
+    safe, changed = SafetyFilter()(picture, Vec.at_angle(jnp.full((6, 1), 0.05)) * 3)
+    assert changed[0, 0] and safe.length()[0, 0] < 0.01
+
+
 @pytest.mark.slow
 def test_a_finer_step_does_not_slow_slots():
     usual, fine = (

@@ -12,6 +12,7 @@ from seacordon.world.geometry import Number, Vec, vec_sum
 from seacordon.world.hull import Inputs
 
 PROJECTIONS = 4
+WEDGE = 0.05  # the squared sine of the narrowest angle between two barriers whose corner is sought
 
 
 class SafetyFilter(eqx.Module):
@@ -20,6 +21,7 @@ class SafetyFilter(eqx.Module):
     For a hazard at clearance c and closing at speed s, the barrier is h = c - margin - T s - s²/(2a). The delay T is
     the time to swing the bow round plus, above the momentum at which the hull answers its rudder, the time to coast
     down to it. Each barrier bounds the command by a half-plane, and the command is projected on the worst in turn.
+    A projection that would undo the last slides along that barrier instead, to the corner where the two meet.
     """
 
     margin: Number = 2.5  # in the boat's own radii
@@ -60,16 +62,20 @@ class SafetyFilter(eqx.Module):
         away, floor = once(tree_where(outruns, (edge, edge.dot(hazards.velocity)), (away, floor)))
         floor = jnp.where(hazards.known, jnp.minimum(floor, hull.cruise_speed), -1e3)  # away · command >= floor
 
-        def project(attempt: Array, command: Vec) -> Vec:
+        def project(attempt: Array, so_far: tuple[Vec, Vec]) -> tuple[Vec, Vec]:
+            command, last = so_far
             shortfall = floor - away.dot(command)
             worst = argmin_weights(-shortfall, shortfall > 0)
             normal, needed = vec_sum(away * worst), reduce_sum(shortfall * worst)
             side = jnp.where(reduce_sum(worst * passing) >= 0, 1.0, -1.0)
             round_it = reduce_sum(worst * ~(picture.hazard_is_boat | outruns)) * side * self.swerve * (attempt == 0)
-            return (command + (normal + normal.left() * round_it) * needed).capped(fastest)
+            opposed = jnp.minimum(normal.dot(last), 0.0)
+            along_last = (normal - last * opposed) / jnp.maximum(1 - opposed**2, WEDGE)
+            return (command + (along_last + normal.left() * round_it) * needed).capped(fastest), normal
 
         fastest = jnp.maximum(wanted.length(), hull.cruise_speed)
-        return jax.lax.fori_loop(0, PROJECTIONS, project, wanted), reduce_max(floor - away.dot(wanted)) > 0
+        safe, _ = jax.lax.fori_loop(0, PROJECTIONS, project, (wanted, Vec.zeros(wanted.x.shape)))
+        return safe, reduce_max(floor - away.dot(wanted)) > 0
 
 
 def implied_velocity(picture: Picture, inputs: Inputs, seconds: Number) -> Vec:
