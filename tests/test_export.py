@@ -44,6 +44,10 @@ def translated(function, **inputs):
         ),
         lambda a, b: Vec(a[..., 0], b).angle() + 1 / (b * 1 + 0) - (0 - b) + (a.argmax(0).T * 7 // 2).sum(0) * (b > 0),
         lambda a, b: jax.lax.cond(b.sum() > 0, lambda: jnp.where(b > 0, b > 1, b < -1), lambda: b != 0) * 1.0,
+        lambda a, b: jnp.arctan2(b, 0 * b[::-1]) + jnp.arctan2(0 * b, b[::-1]) + 3 * jnp.arctan2(0 * b, 0 * a[..., 0]),
+        lambda a, b: b.at[0].set(a[0, :, 1]).at[1:, 2].mul(b[0, 0]).at[:, -1].max(0.1) + jnp.tan(b / 3),
+        lambda a, b: jnp.zeros(4).at[np.array([1, 3, 1, 1])].add(b[0]).at[2].set(b[1, 1]) + b.at[1].get(),
+        lambda a, b: jnp.cumprod(b, 1) + jax.lax.cummax(b, 0, reverse=True) + jax.lax.cummin(a.ravel())[-4:],
     ],
 )
 def test_translations_agree_with_jax(function):

@@ -34,7 +34,7 @@ def write_polygons(name: str, rings: list[list[tuple[int, int]]]) -> None:
 
 
 def write_tide() -> None:
-    """A rng along the coast that turns with the tide, and slackens towards the shore."""
+    """A stream along the coast that turns with the tide, and slackens towards the shore."""
     lon, lat, hours = np.linspace(-20.03, -19.97, 13), np.linspace(49.98, 50.02, 5), np.arange(15)
     offshore = np.clip((FRAME.to_metres(lon, FRAME.lat)[:, 0] + 300) / 900, 0, 1)
     north = 0.6 * np.sin(2 * np.pi * hours * 3600 / TIDE_S)[:, None, None] * np.ones((len(lat), 1)) * offshore

@@ -12,12 +12,12 @@ import onnx
 from jax.extend.core import Literal
 from onnx import helper
 
-from seacordon.deploy.onnx_graph import Graph, Tensor, Value, element_type
+from seacordon.deploy.onnx_graph import Graph, Tensor, Value, element_type, stored
 from seacordon.errors import InputError
 from seacordon.world.geometry import arctan_series
 
 OPSET, IR_VERSION = 18, 8
-_SAME = "abs acos add asin atan ceil cos div erf exp floor log max min mul neg pow sign sin sqrt sub tanh"
+_SAME = "abs acos add asin atan ceil cos div erf exp floor log max min mul neg pow sign sin sqrt sub tan tanh"
 _EACH = {name: name.capitalize() for name in _SAME.split()} | {"logistic": "Sigmoid", "round": "Round"}
 _LOGIC = {"and": "And", "or": "Or", "xor": "Xor", "not": "Not"}
 _COMPARE = {"eq": "Equal", "lt": "Less", "le": "LessOrEqual", "gt": "Greater", "ge": "GreaterOrEqual"}
@@ -26,6 +26,8 @@ _IDENTITIES = ("copy", "copy_p", "optimization_barrier", "stop_gradient")
 # For each operation that only moves elements, how many of its operands are moved. The others are indices.
 _MOVES = dict.fromkeys(("concatenate", "pad", "rev", "slice", "split", "stack", "tile", "transpose", "unstack"), None)
 _MOVES_BY_INDEX = {"dynamic_slice": 1, "dynamic_update_slice": 2, "gather": 1}
+_SCATTERS = {"scatter": None} | {f"scatter-{name}": name.capitalize() for name in ("add", "sub", "mul", "min", "max")}
+_RUNNING = {"cumprod": "Mul", "cummin": "Min", "cummax": "Max"}
 
 
 def to_onnx(
@@ -102,6 +104,10 @@ def _results(graph: Graph, equation: Any, values: list[Value]) -> Sequence[Value
     if (moved := _MOVES_BY_INDEX.get(name)) and not any(isinstance(value, Tensor) for value in values[moved:]):
         params = params | ({"fill_value": 0} if name == "gather" else {})
         return graph.moved(lambda *numbered: evaluated(*numbered, *values[moved:]), *full(moved))
+    if name in _SCATTERS and not isinstance(values[1], Tensor):
+        return [_scattered(graph, equation, *full(None))]
+    if name in _RUNNING:
+        return [_running(graph, _RUNNING[name], full(None)[0], params["axis"], params["reverse"])]
     result = equation.outvars[0].aval
     found = _elementwise(graph, name, params, values, result.dtype)
     return [found if found is not None else _reshaping(graph, name, params, values[0], lambda: full(None), result)]
@@ -109,7 +115,7 @@ def _results(graph: Graph, equation: Any, values: list[Value]) -> Sequence[Value
 
 def _elementwise(graph: Graph, name: str, params: Any, values: list[Value], dtype: np.dtype) -> Value | None:
     first, each = values[0], graph.each
-    one, zero = np.ones((), first.dtype), np.zeros((), first.dtype)
+    one = np.ones((), first.dtype)
     if name in _COMPARE or name == "ne":
         compared = each(_COMPARE.get(name, "Equal"), *values, dtype=bool)
         return each("Not", compared) if name == "ne" else compared
@@ -139,11 +145,49 @@ def _elementwise(graph: Graph, name: str, params: Any, values: list[Value], dtyp
         case "is_finite":
             return each("Less", each("Abs", first), one * np.inf, dtype=bool)
         case "atan2":
-            flat = each("And", *(each("Equal", value, zero, dtype=bool) for value in values))
-            near = each("Atan", each("Div", first, each("Where", flat, one, values[1])))
-            half = each("Where", each("Less", first, zero, dtype=bool), one * -math.pi, one * math.pi)
-            return each("Where", each("Less", values[1], zero, dtype=bool), each("Add", near, half), near)
+            return _arctan2(graph, *values)
     return None
+
+
+def _arctan2(graph: Graph, y: Value, x: Value) -> Value:
+    each, one, zero = graph.each, np.ones((), y.dtype), np.zeros((), y.dtype)
+
+    def negative(value: Value) -> Value:
+        """Its sign bit, which the reciprocal shows even for a zero."""
+        return each("Less", each("Add", value, each("Reciprocal", value)), zero, dtype=bool)
+
+    flat = each("And", *(each("Equal", value, zero, dtype=bool) for value in (y, x)))
+    near = each("Atan", each("Div", y, each("Where", flat, one, x)))
+    half = each("Where", negative(y), one * -math.pi, one * math.pi)
+    return each("Where", negative(x), each("Add", near, half), near)
+
+
+def _scattered(graph: Graph, equation: Any, operand: Value, indices: Any, updates: Value) -> Value:
+    """`.at[...]` with fixed indices. Each pass applies one update to every element that still has one waiting."""
+    size, count, params = math.prod(operand.shape), math.prod(updates.shape), equation.params
+    options = {"dimension_numbers": params["dimension_numbers"], "mode": params["mode"]}
+    waiting, operation = np.arange(count, dtype=np.int32).reshape(updates.shape), _SCATTERS[equation.primitive.name]
+    none = np.full(operand.shape, -1, np.int32)
+    while (last := np.asarray(jax.lax.scatter_max(none, indices, waiting, **options))).max() >= 0:
+        picks = np.where(last < 0, np.arange(size).reshape(operand.shape), size + last)
+        (placed,) = graph.moved(lambda *_, picks=picks: [picks], operand, updates)
+        if operation is None:
+            return placed
+        operand = graph.full(_select(graph, last >= 0, operand, graph.each(operation, operand, placed)), operand.shape)
+        waiting = np.where(np.isin(waiting, last), -1, waiting)
+    return operand
+
+
+def _running(graph: Graph, operation: str, value: Value, axis: int, reverse: bool) -> Value:
+    """A running product, least or greatest, by doubling the reach at each pass."""
+    length, reach = value.shape[axis], 1
+    along = np.arange(length).reshape([-1 if own == axis else 1 for own in range(len(value.shape))])
+    while reach < length:
+        (earlier,) = graph.moved(lambda index, by=reach: [np.roll(index, -by if reverse else by, axis)], value)
+        has_earlier = along < length - reach if reverse else along >= reach
+        value = graph.full(_select(graph, has_earlier, value, graph.each(operation, value, earlier)), value.shape)
+        reach *= 2
+    return value
 
 
 def _select(graph: Graph, which: Value, *cases: Value) -> Value:
@@ -164,7 +208,8 @@ def _reshaping(graph: Graph, name: str, params: Any, first: Value, full: Callabl
         sizes = dict(zip(reversed(params["broadcast_dimensions"]), reversed(first.shape), strict=False))
         return replace(first, shape=tuple(sizes.get(axis, 1) for axis in range(result.ndim)))
     if name in ("reshape", "squeeze") and (name == "squeeze" or params["dimensions"] is None):
-        return replace(full()[0], shape=result.shape)
+        whole = full()[0]
+        return graph.tensor(whole.name, stored(whole.shape), whole.dtype, result.shape)
     if name.removeprefix("reduce_") in _REDUCE and name.startswith("reduce_"):
         numbers = graph.cast(full()[0], np.float32 if first.dtype == bool else first.dtype)
         operation = "Reduce" + _REDUCE[name.removeprefix("reduce_")]
