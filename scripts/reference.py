@@ -28,6 +28,7 @@ from seacordon.learning import evasion
 from seacordon.learning.evasion import target_env
 from seacordon.learning.factory import EnvSettings, boat_env
 from seacordon.learning.mix import MixFile
+from seacordon.policies.neighbour_features import ROWS, WIDTH, RowSet
 from seacordon.registry import FEATURES, METHODS, REWARDS
 from seacordon.scenario.dotted import flattened
 from seacordon.scenario.fields import LARGEST, Only, Settings
@@ -369,6 +370,23 @@ def derivation(entries, earlier):
     return None, "", entries
 
 
+def rows_section(name, entries, legend):
+    own = FEATURES[name].size - ROWS * (WIDTH + 1)
+
+    def place(span):
+        if span.start < own:
+            return f"`own` {indices(span)}"
+        columns = range((span.start - own) // ROWS, (span.stop - own) // ROWS)
+        return f"`neighbours` {indices(columns)}" if columns.start < WIDTH else "`mask`"
+
+    yield f"## `{name}`"
+    yield one_line(
+        f"A dictionary of `own` ({own}), `neighbours` ({ROWS} by {WIDTH}) and `mask` ({ROWS}). {RowSet.__doc__} "
+        f"That makes {FEATURES[name].size} features. {' '.join(legend)}"
+    )
+    yield table(("Index", "Name", "Meaning"), [[place(e.indices), f"`{e.name}`", e.meaning] for e in entries])
+
+
 def observations_page():
     yield "# Observations"
     yield GENERATED
@@ -381,6 +399,9 @@ def observations_page():
     earlier = {}
     for name, (entries, legend) in sets.items():
         own = [sentence for sentence in legend if sentence not in shared]
+        if isinstance(FEATURES[name], RowSet):
+            yield from rows_section(name, entries, own)
+            continue
         base, how, left = derivation(entries, earlier)
         lender = base or next((other for other, (_, its) in earlier.items() if its and own[: len(its)] == its), None)
         new = [sentence for sentence in own if not lender or sentence not in earlier[lender][1]]

@@ -32,10 +32,10 @@ def on_circle(centre, radius, degrees):
 
 
 def staged(boats, targets, teams=(0, 0, 0, 1, 1, 1), *, heading=0.0, u=0.0, overrides=None):
-    """One world of six boats and two targets, with no disturbance."""
+    """One world of two targets and, by default, six boats, with no disturbance."""
     task = build(load("encircle-6v2", {"disturbance": False, **(overrides or {})}).settings)
     sim = _begin(task, Rng.of_episodes(0, np.zeros(1), "evaluation"))
-    zero = jnp.zeros((6, 1))
+    zero = jnp.zeros((len(teams), 1))
     motion = Motion(points(boats), Vec.at_angle(column(heading) + zero), column(u) + zero, zero, zero)
     world = replace(sim.world, boats=motion, targets=replace(sim.world.targets, position=points(targets)))
-    return task, replace(sim, world=world, teams=Teams.of(jnp.asarray(teams).reshape(-1, 1), 6))
+    return task, replace(sim, world=world, teams=Teams.of(jnp.asarray(teams).reshape(-1, 1), len(teams)))

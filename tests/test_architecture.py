@@ -33,6 +33,7 @@ LAYERS = [
     "report",
     "learning",
     "studies",
+    "benchmarking",
     "planning",
     "sysid",
     "deploy",

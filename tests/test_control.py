@@ -140,6 +140,24 @@ def test_the_filter_meets_both_sides_of_a_wedge(half_angle):
     assert changed[0, 0] and safe.length()[0, 0] < 0.01
 
 
+def test_a_boat_that_faces_an_oncoming_target_leaves_room_to_turn_away():
+    def allowed(heading, turning):
+        picture = sim_observe(*staged([(0, 0), *BOATS[1:] + 900], [(20, 0), (900, 0)], heading=heading))
+        velocity = Vec(-1.0 * ~picture.hazard_is_boat, 0 * picture.hazards.velocity.y)
+        picture = replace(picture, hazards=replace(picture.hazards, velocity=velocity))
+        return SafetyFilter(turning=turning, swerve=0.0)(picture, Vec.at_angle(jnp.zeros((6, 1))) * 3)[0].x[0, 0]
+
+    assert allowed(0.0, 0.5) < allowed(0.0, 0.0) - 0.1
+    assert allowed(np.pi, 0.5) == allowed(np.pi, 0.0)
+
+
+@pytest.mark.slow
+def test_a_target_cannot_shelter_by_circling_a_rock():
+    among_rocks = {"targets.behaviour": "stretch", "obstacles.count": 25}  # where one in 200 circled until the end
+    found = seacordon.evaluate("cordon-6v2", "slots", 1024, 11, overrides=among_rocks).controllers["slots"]
+    assert len(found["failures"]) <= 1
+
+
 @pytest.mark.slow
 def test_a_finer_step_does_not_slow_slots():
     usual, fine = (

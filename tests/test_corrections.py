@@ -2,17 +2,21 @@
 
 from dataclasses import replace
 
+import equinox as eqx
 import golden
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from staging import on_circle
+from staging import on_circle, staged
 
 import seacordon
 from seacordon.assembly.build import build
 from seacordon.assembly.controllers import assemble
+from seacordon.control.advice import Corrected
+from seacordon.control.classical import Slots
 from seacordon.control.pipeline import attainable
+from seacordon.episodes.simulator import sim_observe
 from seacordon.learning import run_directory
 from seacordon.policies.columns import line_of_sight
 from seacordon.policies.ppo_policy import PpoPolicy
@@ -58,6 +62,30 @@ def test_a_correction_is_added_along_the_line_of_sight():
     np.testing.assert_allclose(added.y, 0.0, atol=1e-4)
 
 
+@pytest.mark.parametrize(("last_m", "share"), [(20, 0), (31, 0), (37.5, 0.5), (60, 1)])
+def test_to_enclose_a_correction_counts_only_while_a_boat_of_the_team_is_well_out_of_range(last_m, share):
+    boats = [*on_circle((0, 0), [16, 16, last_m], [0, 120, 240]), *on_circle((900, 0), 16, [0, 120, 240])]
+    goal = {"goal.gap_rule": "enclose", "goal.max_range_m": 25}
+    picture = sim_observe(*staged(boats, [(0, 0), (900, 0)], overrides=goal))
+    still = Vec.zeros((6, 1))
+    found = Corrected(Slots(), BLANK).combined(replace(picture, advice=still), Vec(jnp.ones((6, 1)), still.y))
+    np.testing.assert_allclose(found.x[:, 0], [share] * 3 + [0] * 3, atol=1e-3)
+
+
+@pytest.mark.slow
+def test_the_teams_progress_is_shared_and_counts_only_near_the_ring():
+    weights = {"progress": 1, "team_progress": 1}
+    env = seacordon.make("cordon-3v1", 4, "correction", overrides={"targets.pool": ["straight"]}, weights=weights)
+    state, terms = env.reset(0)[0], []
+    for _ in range(90):
+        state, result = env.step(state, np.zeros((4, 3, 2)))
+        terms.append((result.terms["progress"], result.terms["team_progress"]))
+    own, shared = np.swapaxes(terms, 0, 1)
+    assert own[10:40].min() > 0.5 and not shared[:40].any()
+    np.testing.assert_allclose(shared[-1], np.tile(own[-1].mean(-1, keepdims=True), 3), atol=1e-4)
+    assert np.ptp(own[-1], axis=-1).max() > 0.01
+
+
 @pytest.mark.parametrize(("scenario", "with_it", "against_it"), [("cordon-6v2", 3.5, 3.0), ("guard-6v2", 3.0, 3.0)])
 def test_only_to_enclose_may_a_boat_add_a_following_current_to_its_speed(scenario, with_it, against_it):
     east = Vec(jnp.ones(2), jnp.zeros(2))
@@ -85,8 +113,10 @@ def test_the_hold_is_paid_by_the_second_and_taken_back_at_a_break_out():
         "cordon-3v1", 8, "correction", overrides=calm | {"goal.hold_s": 500}, weights={"hold": 1}, near_starts=1
     )
     state, earned = env.reset(0)[0], []
-    for step in range(75):  # `slots` alone, and then at full speed away from the target
-        state, result = env.step(state, np.tile([0.0 if step < 45 else -1.0, 0.0], (8, 3, 1)))
+    for step in range(48):
+        if step == 45:  # every boat is moved out of range
+            state = eqx.tree_at(lambda now: now.env.sim.world.boats.position.x, state, replace_fn=lambda x: x + 100)
+        state, result = env.step(state, np.zeros((8, 3, 2)))
         earned.append(result.terms["hold"][:, 0])
     held = np.cumsum(earned, axis=0)
     assert held[44].min() > 10 and np.allclose(held[-1], 0)

@@ -37,6 +37,12 @@ def test_each_scenario_of_a_mix_has_its_own_columns(mixed):
     assert mixed.metrics["episodes"].sum() == sum(episodes)
 
 
+def test_a_mix_can_include_a_built_in_one(tmp_path):
+    (mix := tmp_path / "mix.toml").write_text('include = ["skiff"]' + MIX)
+    *included, first, second = scenarios_in(str(mix))
+    assert included == scenarios_in("skiff") and (first.time_limit_s, second.time_limit_s) == (8, 4)
+
+
 def test_training_goes_on_from_the_starting_policy(mixed):
     files = SHIPPED / "learned.skiff.safetensors", mixed.folder / "policy.safetensors"
     first, last = map(safetensors.numpy.load_file, files)

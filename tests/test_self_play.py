@@ -153,7 +153,7 @@ def test_a_league_compiles_once_resumes_exactly_and_reports(tmp_path, monkeypatc
     monkeypatch.setattr(trainer, "Runner", runner)
     small = {"widths": [8], "minibatches": 2, "learning_rate": 0.02}
     settings = {"worlds": 4, "rollout": 8, "shards": 1, "validate_every": 128, "validation_episodes": 8}
-    settings |= {"league.size": 3, "ppo": small, "targets.ppo": small}
+    settings |= {"league.size": 3, "league.lifetime": 2, "ppo": small, "targets.ppo": small}
     scenario = dict.fromkeys(("weather", "sensors", "links", "targets.hull"), False) | {"obstacles.count": 0}
     scenario |= {"time_limit_s": 45, "goal.hold_s": 5, "targets.range_m": 170, "targets.pool": ["weave", "gap"]}
     overrides = scenario | {"train": settings}
@@ -163,7 +163,7 @@ def test_a_league_compiles_once_resumes_exactly_and_reports(tmp_path, monkeypatc
             "cordon-3v1", "self-play", out=tmp_path / name, steps=steps, resume=True, overrides=overrides
         )
 
-    train("parts", 192)  # in the middle of the second round
+    train("parts", 320)  # in the middle of the third round, with the second evader
     compilations = []
     jax.monitoring.register_event_duration_secs_listener(lambda event, *_, **__: compilations.append(event))
     whole = train("whole", 640)
@@ -187,7 +187,13 @@ def test_a_league_compiles_once_resumes_exactly_and_reports(tmp_path, monkeypatc
     assert same(load_evader(whole.folder), member("targets", league.best_evader()))
     seated = compiled[0]._stacks[0].envs.env.env.task.behaviour.guidance.members[2].guidance.policies[0]
     assert same(jax.tree.map(lambda leaf: leaf[0], seated), member("targets", "5"))
-    assert not same(member("targets", "5"), member("targets", "0"))
+
+    def likeness(side, first, second):
+        weights = [member(side, name).network.layers[0].weight.ravel() for name in (first, second)]
+        return np.corrcoef(*weights)[0, 1]
+
+    assert min(likeness("targets", "0", "2"), likeness("targets", "3", "4"), likeness("boats", "2", "3")) > 0.5
+    assert max(abs(likeness("targets", *pair)) for pair in ("23", "45", "35")) < 0.3  # each lifetime starts anew
 
     words = [word for key, value in flattened(overrides).items() for word in ("--set", f"{key}={json.dumps(value)}")]
     printed = CliRunner().invoke(

@@ -2,10 +2,11 @@
 
 from . import adapters as adapters
 from . import formats as formats
+from .benchmarking.benchmark import benchmark as benchmark
 from .deploy.export import export as export
 from .episodes.log import load_log as load_log
 from .errors import InputError as InputError
-from .learning.factory import make as make
+from .learning.make import make as make
 from .papers.reproduce import reproduce as reproduce
 from .planning.plan import plan as plan
 from .plugins.views import BoatPicture as BoatPicture

@@ -12,9 +12,14 @@ LONGEST_MESSAGE = 3000  # characters; a message may quote a value of any length
 class InputError(ValueError):
     """Bad input. The command line prints the message and exits with status 2."""
 
-    def __init__(self, message: str) -> None:
+    def __init__(self, cause: object) -> None:
+        message = str(cause)  # Gymnasium raises a worker's error again as InputError(error)
         half = LONGEST_MESSAGE // 2
         super().__init__(message if len(message) <= LONGEST_MESSAGE else f"{message[:half]} ... {message[-half:]}")
+
+
+class WorkerError(InputError):
+    """The cluster failed, whatever the job was."""
 
 
 class DivergedError(RuntimeError):

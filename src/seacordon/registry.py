@@ -51,6 +51,8 @@ FEATURES = Registry(
         "correction-1": "policies.correction_features:CORRECTION_1",
         "evader-1": "targets.features:EVADER_1",
         "evader-2": "targets.features:EVADER_2",
+        "neighbours-1": "policies.neighbour_features:NEIGHBOURS_1",
+        "evader-neighbours-1": "targets.features:EVADER_NEIGHBOURS_1",
         "steering-1": "papers.encirclement.features:STEERING_1",
         "positions-1": "papers.encirclement.features:POSITIONS_1",
         "approach-1": "papers.interception.features:APPROACH_1",

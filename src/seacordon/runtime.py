@@ -16,6 +16,8 @@ import platformdirs
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxlib import xla_client
 
+from seacordon.errors import InputError
+
 T = TypeVar("T")
 AXIS = "shard"
 MOST_CPU_DEVICES = 16
@@ -43,8 +45,23 @@ def _configure() -> None:
 _configure()
 
 
+@functools.cache
+def _first_process() -> int:
+    return os.getpid()
+
+
+def refuse_a_fork() -> None:
+    """Before any use of a device. A fork has none of the threads of a JAX that has started, and would wait for ever."""
+    if _first_process() != os.getpid():
+        raise InputError(
+            "this process was forked from one that had started JAX, and would hang. Start workers with spawn: "
+            'multiprocessing.get_context("spawn"), or vector_kwargs={"context": "spawn"} in gymnasium.make_vec.'
+        )
+
+
 def shards_for(worlds: int, least_each: int) -> int:
     """The most devices that share `worlds` evenly with enough for each."""
+    refuse_a_fork()
     fits = (n for n in range(jax.local_device_count(), 1, -1) if worlds % n == 0 and worlds // n >= least_each)
     return next(fits, 1)
 
@@ -132,6 +149,7 @@ def has_room_for(programs: int) -> bool:
 
 def make_room_for_programs(programs: int = 2) -> None:
     """Drop the compiled programs if there is little room. Those that are needed again come back from the disk cache."""
+    refuse_a_fork()
     if not has_room_for(programs):
         jax.clear_caches()
         gc.collect()

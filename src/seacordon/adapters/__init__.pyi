@@ -2,5 +2,6 @@
 
 from .gym import gym_env as gym_env
 from .gym import vector_env as vector_env
+from .scoring import as_behaviour as as_behaviour
 from .scoring import as_controller as as_controller
 from .zoo import parallel_env as parallel_env

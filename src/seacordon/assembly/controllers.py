@@ -1,10 +1,12 @@
 """Controllers by name, fitted with the stages that a scenario asks for."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
+
+import numpy as np
 
 from seacordon.assembly import gains
 from seacordon.assembly.build import build
@@ -19,12 +21,17 @@ from seacordon.control.guidance import AbstractGuidance
 from seacordon.control.pipeline import AbstractCompensator, Pipeline
 from seacordon.errors import InputError, naming, unknown
 from seacordon.plugins.guidance import PluginGuidance
+from seacordon.plugins.outside import OutsideBoats
 from seacordon.plugins.plugin import Plugin, code_name, is_code
 from seacordon.policies.policy import AbstractPolicy, Actions
 from seacordon.policies.weights import POLICY_FILE, SHIPPED, load_policy, weights_at
 from seacordon.registry import CONTROLLERS
 from seacordon.scenario.fields import validated
+from seacordon.scenario.hulls import fleet_at
+from seacordon.scenario.plugin_settings import BEHAVIOUR
 from seacordon.scenario.schema import ControlSettings, Scenario
+
+CHASE_SHARE = 0.85  # of the boats' speed, above which a chase is long
 
 
 class Acting(Protocol):
@@ -51,6 +58,11 @@ def name_of(choice: Choice) -> str:
     return os.fspath(choice) if isinstance(choice, os.PathLike) else code_name(choice)
 
 
+def check_choice(choice: Choice) -> None:
+    """Refuse what is no controller in any scenario."""
+    _spec(choice)
+
+
 def assemble(scenario: Scenario, choice: Choice) -> tuple[Task, Controller]:
     """The task as this controller meets it, and the controller."""
     spec = _spec(choice)
@@ -58,6 +70,8 @@ def assemble(scenario: Scenario, choice: Choice) -> tuple[Task, Controller]:
     guidance = spec.guidance(scenario)
     if isinstance(guidance, AbstractPolicy):
         guidance = fitted(guidance, guidance.kind_of_action(), scenario)
+    if isinstance(guidance, OutsideBoats):
+        guidance = fitted(guidance, guidance.policy.actions, scenario)
     return build(scenario), Controller(guidance, pipeline_of(scenario, guidance))
 
 
@@ -126,8 +140,26 @@ def _shipped(name: str) -> ControllerSpec:
     general = _stored(SHIPPED / f"{name}.safetensors")
 
     def guidance(scenario: Scenario) -> AbstractGuidance:
-        hull = scenario.boats.hull
-        specialist = SHIPPED / f"{name}.{hull if isinstance(hull, str) else 'own'}.safetensors"
-        return load_policy(specialist)[0] if specialist.exists() else general.guidance(scenario)
+        specialists = [path for kind in _kinds(scenario) if (path := SHIPPED / f"{name}.{kind}.safetensors").exists()]
+        return load_policy(specialists[0])[0] if specialists else general.guidance(scenario)
 
     return replace(general, guidance=guidance)
+
+
+def _kinds(scenario: Scenario) -> Iterator[str]:
+    """Of specialist that would suit the scenario, the best first."""
+    if isinstance(hull := scenario.boats.hull, str):
+        yield hull
+    if scenario.goal.encloses():
+        yield "cordon"
+    elif scenario.goal.kind == "ring" and _flees_fast(scenario):
+        yield "chase"
+
+
+def _flees_fast(scenario: Scenario) -> bool:
+    """Herding pays against such a target, and costs against one that weaves or makes for an asset."""
+    boats, targets = scenario.boats, scenario.targets
+    if scenario.asset or scenario.plugin(BEHAVIOUR) or targets.behaviour not in ("gap", "potential"):
+        return False
+    cruise = np.min(fleet_at(boats.hull, boats.count, scenario.step_s)[0].cruise_speed)
+    return bool(min(targets.speed_m_s) > CHASE_SHARE * cruise)

@@ -33,7 +33,11 @@ class Tunings:
 def safety_filter(scenario: Scenario) -> SafetyFilter:
     """The margin is for what cannot be foreseen. Without that it narrows, to let a boat through a finished ring."""
     surprises = scenario.disturbance or scenario.sensors or scenario.links or scenario.has_weather()
-    return SafetyFilter() if surprises or _slides(scenario.boats.hull, scenario.step_s) else SafetyFilter(margin=1.0)
+    return (
+        SafetyFilter()
+        if surprises or _slides(scenario.boats.hull, scenario.step_s)
+        else SafetyFilter(margin=1.0, turning=0.5)
+    )
 
 
 def target_helm(scenario: Scenario) -> Pipeline:

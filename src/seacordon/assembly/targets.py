@@ -9,6 +9,7 @@ import numpy as np
 
 from seacordon.assembly import gains
 from seacordon.control.guidance import AbstractGuidance
+from seacordon.plugins.outside import OutsideTargets
 from seacordon.plugins.rules import PluginBehaviour
 from seacordon.scenario.plugin_settings import BEHAVIOUR
 from seacordon.scenario.schema import Scenario
@@ -59,6 +60,11 @@ def evading(guidance: AbstractGuidance, s: TargetSettings) -> Evading:
     return Evading(guidance, math.radians(s.turn_rate_deg_s), _berth(s))
 
 
+def evading_by(policy: AbstractGuidance, s: Scenario) -> Evading:
+    """For guidance whose actions are an evader's."""
+    return evading(advised(policy, s.ring().radius()), s.targets)
+
+
 EVADERS: dict[str, Callable[[Scenario], AbstractGuidance]] = {
     **dict.fromkeys(TACTICS, tactics_of),
     "gap": lambda s: Gap(s.targets.alert_m, s.targets.idle_m_s),
@@ -77,7 +83,17 @@ SCRIPTED: dict[str, Callable[[TargetSettings], AbstractBehaviour]] = {
 }
 
 
+def _outside_policy(s: Scenario) -> OutsideTargets | None:
+    plugin = s.plugin(BEHAVIOUR)
+    return (
+        plugin.code if plugin and isinstance(plugin.code, OutsideTargets) and s.targets.behaviour != "track" else None
+    )
+
+
 def behaviour_of(s: Scenario, physics: Physics, layout: Layout) -> AbstractBehaviour:
+    if outside := _outside_policy(s):
+        outside.try_out(behaviour := evading_by(outside, s), physics, layout)
+        return behaviour
     if (plugin := s.plugin(BEHAVIOUR)) and s.targets.behaviour != "track":
         return PluginBehaviour(plugin).tried(physics, layout)
     name = s.targets.behaviour
@@ -93,7 +109,7 @@ def target_pipeline_of(s: Scenario, physics: Physics, layout: Layout) -> TargetP
     # Evaders keep clear by themselves, and no fixed obstacle is put on an intruder's straight way in open water.
     clear_way = name == "straight" and points and s.asset is not None and s.place is None and not s.obstacles.moving
     avoidance: list[AbstractAvoidance] = []
-    if layout.obstacles.number and not (clear_way or name in EVADING):
+    if layout.obstacles.number and not (clear_way or name in EVADING or _outside_policy(s)):
         avoidance.append(RoundObstacles(layout.obstacles.number))
     if physics.place is not None and physics.place.waters is not None:
         avoidance.append(AlongShore())

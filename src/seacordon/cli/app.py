@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from seacordon.cli import episodes, export, fit_hull, inspect, plan, reproduce, scenarios, training
+from seacordon.cli import benchmark, episodes, export, fit_hull, inspect, plan, reproduce, scenarios, training
 from seacordon.errors import DivergedError, InputError
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app = typer.Typer(
 for command in (
     episodes.run,
     episodes.evaluate,
+    benchmark.benchmark,
     training.train,
     plan.plan,
     reproduce.reproduce,

@@ -9,11 +9,12 @@ from jax import Array
 from seacordon.control.guidance import AbstractGuidance, Command
 from seacordon.control.pipeline import attainable
 from seacordon.sensing.picture import Picture, Setup, TargetHistory
-from seacordon.world.batch import once
+from seacordon.world.batch import once, reduce_max
 from seacordon.world.geometry import Vec
 from seacordon.world.rng import Rng
 
 RECENT, USUAL = 0.3, 1.5  # the times of a target's history, in ring radii at cruise speed; stored weights rest on them
+HOLDING_RANGES = 1.25  # within this many of the goal's greatest range, a team that encloses follows its advice
 
 
 class Advised(AbstractGuidance):
@@ -68,10 +69,15 @@ def _authority(picture: Picture) -> Array:
     """The share of a correction that counts: (the way to the boat's place + the goal's slack there) / R, at most 1.
 
     The adviser's pull towards that place grows as fast, so a correction cannot spoil a narrow band or even ring.
+    To enclose, it counts only while a boat of the team is well out of range. Holding is left to the adviser, since a
+    new evader soon finds the gaps in a learned hold.
     """
     goal, formation = picture.setup.goal, picture.formation()
     if goal.gaps == "any":
         return jnp.ones_like(formation.range)
+    if goal.gaps == "enclose":
+        last = reduce_max(jnp.where(formation.present, formation.mate_offset.length(), 0.0))
+        return jnp.clip(2 * (jnp.maximum(last, formation.range) / goal.max_range - HOLDING_RANGES), 0.0, 1.0)
     way = Vec(formation.range / goal.radius - 1, formation.turn_to_even()).length()
     slack = jnp.minimum((goal.max_range - goal.min_range) / goal.radius, goal.own_tolerance(formation)) / 2
     return jnp.minimum(way + slack, 1.0)

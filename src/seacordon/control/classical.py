@@ -4,10 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 import jax.numpy as jnp
+from jax import Array
 
 from seacordon.control.guidance import AbstractGuidance
 from seacordon.sensing.picture import Picture, Setup, TargetHistory
-from seacordon.world.batch import once, reduce_max
+from seacordon.world.batch import once, reduce_any, reduce_max
 from seacordon.world.geometry import Number, Vec, speed_along
 from seacordon.world.rng import Rng
 
@@ -73,6 +74,7 @@ class AnticipatingSlots(Slots):
 
     It matches the target's next velocity, taken as v + following (v - recent) - doubting (v - usual): a turn that has
     just begun goes on, and a long swerve is undone. `recent` and `usual` are running averages of the velocity v.
+    No ring fits round a target that circles a rock, so after a while the boats stand off, to let it leave.
     """
 
     reach: Number = 1.0  # the radius aimed for, as a share of the goal's
@@ -80,14 +82,28 @@ class AnticipatingSlots(Slots):
     usual: Number = 2.0
     following: Number = 0.4
     doubting: Number = 0.4
+    patience: Number = 7.0  # with a target that keeps to an obstacle, in ring radii at cruise speed
+    standing_off: Number = 4.0  # for so long, at twice the radius
 
-    def init(self, key: Rng, setup: Setup) -> TargetHistory:
-        return TargetHistory.empty(key.low.shape)
+    def init(self, key: Rng, setup: Setup) -> tuple[TargetHistory, Array]:
+        return TargetHistory.empty(key.low.shape), jnp.zeros(key.low.shape)
 
     def act(self, memory: Any, picture: Picture) -> tuple[Any, Vec]:
         target, setup, velocity = picture.target, picture.setup, picture.target.velocity
-        history = memory.after(picture, self.recent, self.usual)
+        history, thwarted = memory[0].after(picture, self.recent, self.usual), self._thwarted(memory[1], picture)
         expected = velocity + (velocity - history.recent) * self.following - (velocity - history.usual) * self.doubting
-        setup = replace(setup, goal=replace(setup.goal, radius=self.reach * setup.goal.radius))
+        radius = self.reach * setup.goal.radius * jnp.where(thwarted > self.patience, 2.0, 1.0)
+        setup = replace(setup, goal=replace(setup.goal, radius=radius))
         _, command = super().act(None, replace(picture, target=replace(target, velocity=once(expected)), setup=setup))
-        return history, command
+        return (history, thwarted), command
+
+    def _thwarted(self, so_far: Array, picture: Picture) -> Array:
+        """For how long the target has kept within half a radius of a fixed obstacle, with this boat close by."""
+        hazards, target, setup, radius = picture.hazards, picture.target, picture.setup, picture.setup.goal.radius
+        fixed = hazards.known & ~picture.hazard_is_boat & (hazards.velocity.length() < 1e-3)
+        water = (hazards.position - target.position).length() - hazards.radius - target.radius
+        beside = reduce_any(fixed & (water < radius / 2) & (water > -target.radius))  # and not the target itself
+        close = (target.position - picture.own.position).length() < 2 * radius
+        goes_on = (beside & close) | (so_far > self.patience)
+        goes_on &= (picture.ring_held_s == 0) & ~picture.target_ringed & (so_far < self.patience + self.standing_off)
+        return once(goes_on * (so_far + setup.step_s * setup.hull.cruise_speed / radius))

@@ -26,6 +26,7 @@ class SafetyFilter(eqx.Module):
 
     margin: Number = 2.5  # in the boat's own radii
     margin_growth: Number = 0.9  # more of them for each second of coasting
+    turning: Number = 0.0  # the share that is counted of what a target gains while the boat turns to give way
     swing: Number = 1.2  # delay, in times needed for a half turn
     coasting: Number = 1.9  # the share of the coasting time that counts
     braking: Number = 0.35  # the share of full thrust that is counted on
@@ -48,6 +49,8 @@ class SafetyFilter(eqx.Module):
         braking = self.braking * hull.max_thrust / hull.mass_u
 
         room = clearance - picture.setup.radius * (self.margin + self.margin_growth * coast_s)
+        facing = jnp.maximum(-away.dot(picture.own.heading), 0.0) * ~picture.hazard_is_boat
+        room -= self.turning * facing * jnp.maximum(away.dot(hazards.velocity), 0.0) * half_turn_s
         allowed = 2 * room / (delay + jnp.sqrt(delay**2 + 2 * jnp.maximum(room, 0.0) / braking))
         closing = -away.dot(picture.velocity() - hazards.velocity)
         floor = away.dot(hazards.velocity) - allowed + self.urgency * jnp.maximum(closing - allowed, 0.0)

@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 
 from seacordon.assembly.task import Task
+from seacordon.control.advice import Advised, deciding_part
 from seacordon.control.controller import Controller
 from seacordon.episodes.simulator import SimState, controller_rng, sim_observe, sim_reset
 from seacordon.plugins.calling import keys_of, raise_faults, try_out
@@ -30,15 +31,16 @@ class HostLoop:
     ) -> None:
         """`asked` marks the episodes that count. `step(task, controller, state)` is what a block repeats."""
         self._task, self._episodes, self._asked, self._plugins = task, episodes, asked, plugins_in(task)
-        self._guidance = controller.guidance if isinstance(controller.guidance, AbstractPluginGuidance) else None
+        self._whole, part = controller.guidance, deciding_part(controller.guidance)
+        self._guidance = part if isinstance(part, AbstractPluginGuidance) else None
         self._observe, self._step = _compiled(step, len(state.tally.steps))
         self._memories: dict[Any, Any] = {}
         self._first = None
-        if self._guidance is not None and not self._guidance.plugin.traced:
+        if self._guidance is not None and self._guidance.plugin.traced is None:
             self._first = self._decide(state)  # which shows whether the code can be compiled after all
         self._on_host = self._guidance is not None and not self._guidance.plugin.traced
         # One compiled step then serves every controller that runs in Python.
-        self.controller = replace(controller, guidance=Given()) if self._on_host else controller
+        self.controller = _obeying(controller, Given()) if self._on_host else controller
 
     def advance(self, block: Block, assembled: Assembled, state: Any, steps: int) -> tuple[Any, Any]:
         state, rows = self._stepwise(assembled, state, steps) if self._on_host else block(assembled, state)
@@ -61,7 +63,7 @@ class HostLoop:
 
     def _decide(self, state: Any) -> Given:
         assert self._guidance is not None
-        view, keys, live, time = unsharded(self._observe((self._task, self._guidance), state.sim))
+        view, keys, live, time = unsharded(self._observe((self._task, self._whole), state.sim, state.memory))
         when = functools.partial(self._when, time.max())
         given = self._guidance.decide(self._memories, view, keys, live & self._asked, when)
         if len(wrong := np.argwhere(~np.isfinite(given.values))):
@@ -80,17 +82,25 @@ class HostLoop:
         return f"at {time:.1f} s of episode {self._episodes[world]}, for boat {boat + 1}"
 
 
-def _observe(given: tuple[Task, AbstractPluginGuidance], sim: SimState) -> tuple[Any, Array, Array, Array]:
-    (task, guidance), world = given, sim.world
+def _obeying(controller: Controller, given: Given) -> Controller:
+    whole = controller.guidance
+    return replace(controller, guidance=replace(whole, guidance=given) if isinstance(whole, Advised) else given)
+
+
+def _observe(given: tuple[Task, Any], sim: SimState, memory: Any = None) -> tuple[Any, Array, Array, Array]:
+    """There is a memory from the first step on, and only an adviser needs it."""
+    (task, whole), world = given, sim.world
     live = world.working(task.physics) & ~world.outcome.ended()
-    return guidance.view(sim_observe(task, sim)), keys_of(controller_rng(sim)), live, world.time(task.physics)
+    guidance: Any = deciding_part(whole)
+    view = guidance.view(whole.briefing(memory and memory[0], sim_observe(task, sim)))
+    return view, keys_of(controller_rng(sim)), live, world.time(task.physics)
 
 
 @functools.cache
 def _compiled(step: Callable[..., Any], shards: int) -> tuple[Callable[..., Any], Callable[..., Any]]:
     def obey(assembled: Assembled, state: Any, given: Given) -> Any:
         task, controller = assembled
-        return step(task, replace(controller, guidance=given), state)
+        return step(task, _obeying(controller, given), state)
 
     return program(_observe, shards), program(obey, shards)
 
@@ -102,7 +112,7 @@ def _first_view(task: Task, guidance: AbstractPluginGuidance) -> tuple[Any, Arra
 
 def can_be_compiled(task: Task, controller: Controller) -> bool:
     """Whether the controller is built in, or is a user's own in JAX. Finding that out takes one call of it."""
-    guidance = controller.guidance
+    guidance = deciding_part(controller.guidance)
     if not isinstance(guidance, AbstractPluginGuidance):
         return True
     if guidance.plugin.traced is None:

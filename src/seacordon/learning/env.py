@@ -1,9 +1,10 @@
 """The interface of a learning environment: a batch of worlds on one device, as pure functions."""
 
 import abc
-from typing import Any
+from typing import Any, NamedTuple
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Bool, Float, Shaped
@@ -14,6 +15,13 @@ from seacordon.world.rng import Rng
 
 Terms = dict[str, Float[Array, "agent world"]]  # the weighted parts of a reward
 Observation = Float[Array, "world agent feature"]
+
+
+class Sides(NamedTuple):
+    """Where both sides are agents, this stands for each array that has an agent axis."""
+
+    boats: Any
+    targets: Any
 
 
 class Ending(eqx.Module):
@@ -66,19 +74,28 @@ class AbstractEnv(eqx.Module):
         return 1
 
     def observation(self, state: Any) -> Observation:
-        return jnp.swapaxes(self.observe(state), 0, 1)
+        return _swapped(self.observe(state))
 
     def step(self, state: Any, actions: Shaped[Array, "world agent ..."]) -> tuple[Any, Step]:
-        state, terms, active = self.advance(state, self.command(state, jnp.swapaxes(actions, 0, 1)))
+        state, terms, active = self.advance(state, self.command(state, _swapped(actions)))
         observation, outcome = self.observation(state), self.outcome(state)
         time_s, eased = self.clock(state)
         return state, Step(
             observation=observation,
-            reward=reduce_sum(jnp.stack(list(terms.values()))).T,
-            active=active.T,
+            reward=_swapped(jax.tree.map(_total, terms, is_leaf=lambda node: isinstance(node, dict))),
+            active=_swapped(active),
             terminated=outcome.terminated(),
             truncated=outcome.truncated(),
             final_observation=observation,
-            terms={name: term.T for name, term in terms.items()},
+            terms=_swapped(terms),
             ending=Ending(outcome.ringed(), outcome.success(), time_s, ~eased),
         )
+
+
+def _swapped(tree: Any) -> Any:
+    """From `[agent, world]` to `[world, agent]`, or back."""
+    return jax.tree.map(lambda array: jnp.swapaxes(array, 0, 1), tree)
+
+
+def _total(terms: Terms) -> Array:
+    return reduce_sum(jnp.stack(list(terms.values())))

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from seacordon.assembly.controllers import Choice, assemble
-from seacordon.assembly.targets import evading
+from seacordon.assembly.targets import evading_by
 from seacordon.assembly.task import Task, as_arrays
 from seacordon.control.controller import Controller
 from seacordon.control.guidance import AbstractGuidance, Ordered
@@ -15,11 +15,10 @@ from seacordon.episodes.host_loop import can_be_compiled
 from seacordon.errors import InputError
 from seacordon.learning.factory import EnvSettings
 from seacordon.learning.rewards import AbstractReward, Transition
-from seacordon.learning.task_env import TaskEnv
+from seacordon.learning.task_env import TaskEnv, TwoSidedEnv
 from seacordon.policies.policy import features_for
 from seacordon.scenario.plugin_settings import BEHAVIOUR
 from seacordon.scenario.schema import Scenario
-from seacordon.targets.learned import advised
 from seacordon.world.batch import reduce_any
 
 CHALLENGED_RANGES = 3.0  # a boat within this many of the goal's greatest range challenges a target
@@ -81,13 +80,18 @@ def opposed(scenario: Scenario, boats: Choice, targets: AbstractGuidance) -> tup
     task, controller = assemble(with_evaders(scenario), boats)
     if not can_be_compiled(task, controller):
         raise InputError(f"train.against = {boats} runs in Python; an evader can be trained only against JAX")
-    return replace(task, behaviour=evading(advised(targets, scenario.ring().radius()), scenario.targets)), controller
+    return replace(task, behaviour=evading_by(targets, scenario)), controller
 
 
 def target_env(scenario: Scenario, against: Choice, env: EnvSettings) -> TaskEnv:
-    for name in sorted(env.model_fields_set - {"features", "hold_s", "near_starts", "near_limit_s", "weights"}):
-        raise InputError(f"train.env.{name} would have no effect: it applies only when the boats are trained")
     task, controller = opposed(scenario, against, Ordered())
     reward, features = EvasionReward(), features_for("evasion", env.features)
     weights = env.weights_of(reward, "evader's")
     return as_arrays(TaskEnv(env.applied(task), controller, reward, weights, "evasion", features))
+
+
+def two_sided_env(boats: TaskEnv, scenario: Scenario, targets: EnvSettings) -> TwoSidedEnv:
+    """`boats` is an environment of `with_evaders(scenario)`."""
+    reward, task = EvasionReward(), replace(boats.task, behaviour=evading_by(Ordered(), scenario))
+    weights, features = targets.weights_of(reward, "evader's"), features_for("evasion", targets.features)
+    return as_arrays(TwoSidedEnv(replace(boats, task=task), reward, weights, features))

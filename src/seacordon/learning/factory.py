@@ -1,35 +1,27 @@
-"""Environment settings, and `make`."""
+"""The settings of an environment, and the boats' environment from them."""
 
-from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from seacordon.assembly.build import build
-from seacordon.assembly.controllers import fitted, pipeline_of, with_stages
+from seacordon.assembly.controllers import fitted, pipeline_of
 from seacordon.assembly.task import Task, as_arrays
 from seacordon.control.controller import Controller
 from seacordon.control.guidance import Ordered
-from seacordon.errors import checked_integer, unknown
+from seacordon.errors import unknown
 from seacordon.learning.plugin_reward import PluginReward
 from seacordon.learning.rewards import AbstractReward
-from seacordon.learning.sharded_env import Env
-from seacordon.learning.task_env import TaskEnv
+from seacordon.learning.task_env import TaskEnv, TwoSidedEnv
 from seacordon.learning.wrappers import ActionRepeat
-from seacordon.plugins.plugin import code_name, is_code, plugins_in
 from seacordon.policies.period import steps_in
 from seacordon.policies.policy import BoatActions, features_for
-from seacordon.registry import FEATURES, REWARDS
-from seacordon.runtime import placed, shards_for
-from seacordon.scenario.fields import Real, Settings, Share, Size, validated
-from seacordon.scenario.load import Overrides, Source, load
-from seacordon.scenario.plugin_settings import REWARD, plugins_named
-from seacordon.scenario.schema import ControlSettings, Scenario
+from seacordon.registry import REWARDS
+from seacordon.scenario.fields import Real, Settings, Share, Size
+from seacordon.scenario.plugin_settings import REWARD
+from seacordon.scenario.schema import Scenario
 from seacordon.world.bodies import NEVER
-
-LEAST_WORLDS_PER_DEVICE = 64
-MOST_BOATS_AT_ONCE = 2**23  # worlds times boats
 
 
 class EnvSettings(Settings):
@@ -56,7 +48,7 @@ class EnvSettings(Settings):
         """The control steps that an action lasts."""
         return max(int(steps_in(self.hold_s, step_s)), 1)
 
-    def repeated(self, env: TaskEnv) -> ActionRepeat:
+    def repeated(self, env: TaskEnv | TwoSidedEnv) -> ActionRepeat:
         return ActionRepeat(env, self.hold(float(env.task.physics.step_s)))
 
     def weights_of(self, reward: AbstractReward, name: str) -> dict[str, Any]:
@@ -80,33 +72,3 @@ def boat_env(scenario: Scenario, settings: EnvSettings, reward: AbstractReward |
     weights, features = settings.weights_of(reward, settings.reward), features_for(settings.actions, settings.features)
     controller = Controller(fitted(Ordered(), settings.actions, scenario), pipeline_of(scenario))
     return as_arrays(TaskEnv(task, controller, reward, weights, settings.actions, features))
-
-
-def make(
-    scenario: Source,
-    worlds: int = 1024,
-    actions: BoatActions = "thrust",
-    *,
-    overrides: Overrides = None,
-    reward: str | AbstractReward | Callable[..., Any] = "dense",
-    weights: Mapping[str, float] | None = None,
-    **settings: Any,
-) -> Env:
-    """An environment of many worlds. `settings` are those of `EnvSettings`.
-
-    Actions reach the hull directly ("thrust") or through the autopilot ("velocity"). There is no safety filter unless
-    `overrides` sets `control.safety`.
-    """
-    loaded = with_stages(load(scenario, overrides).settings, ControlSettings(safety=False, compensator="none"))
-    boats = loaded.boats.count
-    worlds = checked_integer("worlds", worlds, 1, MOST_BOATS_AT_ONCE // boats)
-    name, own = code_name(reward), reward if isinstance(reward, AbstractReward) else None
-    if is_code(reward):
-        loaded = loaded.with_plugins(plugins_named({REWARD: reward}))
-    checked = validated(EnvSettings, {"actions": actions, "reward": name, "weights": dict(weights or {}), **settings})
-    env = boat_env(loaded, checked, own)
-    shards = shards_for(worlds, LEAST_WORLDS_PER_DEVICE)
-    on_devices = placed(
-        checked.repeated(env), shards, split=False
-    )  # or its hundred small arrays are copied there at every step
-    return Env(on_devices, worlds, boats, FEATURES[env.features].size, shards, plugins_in(env))

@@ -17,7 +17,7 @@ from seacordon.learning.evasion import with_evaders
 from seacordon.learning.job import Job
 from seacordon.learning.league_table import LEAGUE_FOLDER, LeagueTable, member_file, read_league, write_league
 from seacordon.learning.run_directory import Row
-from seacordon.learning.runner import Runner
+from seacordon.learning.runner import Runner, RunnerState
 from seacordon.learning.validation import AbstractCoach, trial
 from seacordon.policies.ppo_policy import PpoPolicy
 from seacordon.policies.weights import BEST_FILE, TARGETS_FILE, load_weights, made_by, save_policy
@@ -54,8 +54,9 @@ class League(AbstractCoach):
     All that it knows is in files that are named by their round, so it resumes from whichever the checkpoint is in.
     """
 
-    def __init__(self, job: Job, runners: Sequence[Runner], size: int, evader_period_s: float) -> None:
-        self._job, self._runners, self._size, self._evader_period_s = job, runners, size, evader_period_s
+    def __init__(self, job: Job, runners: Sequence[Runner], size: int, lifetime: int, evader_period_s: float) -> None:
+        self._job, self._runners, self._evader_period_s = job, runners, evader_period_s
+        self._size, self._lifetime = size, lifetime
         self._table = LeagueTable([], scripted_in(job.scenario), [], {})
         self._members: dict[tuple[str, str], Any] = {}
 
@@ -77,6 +78,13 @@ class League(AbstractCoach):
         write_league(job.folder, round_, self._table)
         self._seat(round_)
         return self._table.scores(name)
+
+    def carried_on(self, states: list[RunnerState], steps: int) -> list[RunnerState]:
+        """An evader that learns for long keeps to one way of winning. A new one finds what the boats now neglect."""
+        round_ = self._round(steps)
+        if not self._lifetime or round_ % self._lifetime:
+            return states
+        return [states[0], self._runners[1].afresh(states[1], round_)]
 
     def offer_last(self, parts: Sequence[Any], steps: int) -> None:
         """Weights from the middle of a round have played no matches."""

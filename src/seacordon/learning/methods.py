@@ -91,7 +91,7 @@ class AbstractPpoTraining(TrainSettings):
     BROUGHT: ClassVar[tuple[str, ...]] = ("env.features", "env.hold_s", "ppo.widths", "ppo.memory")  # by `start`
 
     mix: str | None = None
-    """More scenarios, each with `worlds` worlds: `wide`, `wide-skiff`, `general`, `skiff` or a
+    """More scenarios, each with `worlds` worlds: `wide`, `wide-cordon`, `wide-skiff`, `general`, `skiff` or a
     [mix file](settings.md#mix-files)."""
     start: str | None = None
     """A PPO policy to go on from, such as `learned`. It brings its actions, features, widths, and any memory or
@@ -176,6 +176,10 @@ class EvaderTraining(AbstractPpoTraining):
         return evader_named(self.start or "", "train.start")
 
     def envs(self, scenario: Scenario) -> list[TaskEnv]:
+        for name in sorted(
+            self.env.model_fields_set - {"features", "hold_s", "near_starts", "near_limit_s", "weights"}
+        ):
+            raise InputError(f"train.env.{name} would have no effect: it applies only when the boats are trained")
         return [target_env(each, self.against, self.env) for each in self.scenarios(scenario)]
 
     def completed(self, scenario: Scenario, given: Collection[str], stored: Mapping[str, Any] | None) -> Self:

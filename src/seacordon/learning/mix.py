@@ -9,7 +9,7 @@ from pydantic import Field
 from seacordon.errors import InputError, naming, unknown
 from seacordon.scenario.dotted import flattened
 from seacordon.scenario.fields import Settings, validated
-from seacordon.scenario.load import builtin_names, load, read_toml
+from seacordon.scenario.load import builtin_names, load, read_toml, task_names
 from seacordon.scenario.plugin_settings import refuse_code
 from seacordon.scenario.schema import Scenario
 
@@ -31,6 +31,8 @@ class Family(Settings):
 class MixFile(Settings):
     format: Literal[1] = 1
     """Version of the file format."""
+    include: list[Literal["general", "skiff", "wide", "wide-cordon", "wide-skiff"]] = []
+    """Built-in mixes whose scenarios come first."""
     family: Annotated[list[Family], Field(min_length=1)]
     """Scenarios to train on at once: 200 at most, counting variants."""
 
@@ -41,13 +43,14 @@ def scenarios_in(mix: str) -> list[Scenario]:
     if mix not in known and not mix.lower().endswith(".toml"):
         raise unknown("train.mix", mix, known)
     path = MIXES / f"{mix}.toml" if mix in known else Path(mix)
-    data, scenarios = read_toml(path), []
+    data = read_toml(path)
     with naming(path):
-        families = validated(MixFile, data).family
-    if (count := sum(len(family.variants) for family in families)) > MOST_SCENARIOS:
+        file = validated(MixFile, data)
+    families, scenarios = file.family, [each for name in dict.fromkeys(file.include) for each in scenarios_in(name)]
+    if (count := len(scenarios) + sum(len(family.variants) for family in families)) > MOST_SCENARIOS:
         raise InputError(f"{path} has {count} scenarios; the limit is {MOST_SCENARIOS}")
     for number, family in enumerate(families, 1):
-        source = family.scenario if family.scenario in builtin_names() else path.parent / family.scenario
+        source = family.scenario if family.scenario in builtin_names() + task_names() else path.parent / family.scenario
         for changes in (family.set, *family.variants):
             refuse_code(path, flattened(changes))
         with naming(f"{path}, family {number}"):

@@ -12,11 +12,13 @@ from jaxtyping import Bool
 from seacordon.control.guidance import RING_STAGE_RADII
 from seacordon.episodes.simulator import SimState
 from seacordon.world.batch import count, gather, reduce_any, reduce_max, reduce_sum
+from seacordon.world.geometry import Number
 from seacordon.world.hull import Inputs
 from seacordon.world.state import Physics
 from seacordon.world.step import Events, formation_of
 
 LONG_CHASE_S = 200.0
+HERDING_RADII = 8.0
 
 
 class Transition(eqx.Module):
@@ -69,6 +71,7 @@ class DenseReward(AbstractReward):
 
     default_weights: ClassVar = {
         "progress": 0.3,  # Pays for each second of sailing saved on the way to the ring.
+        "team_progress": 0.0,  # The team's mean of that, within 8 radii. It pays a boat that herds the target.
         "range": 0.1,  # Costs, per second, the logarithm of the range error; half is the team's mean.
         "spread": 0.3,  # Costs, per second, the team's mean move to an even ring, in radians.
         "stagger": 0.0,  # Costs, per second under `enclose`, a long lead on the last mate, more for a fast target.
@@ -90,15 +93,19 @@ class DenseReward(AbstractReward):
         chasing = transition.chasing()
         assigned = transition.before.teams.target >= 0
         before = formation_of(transition.before.world, transition.before.teams).range
-        closed = jnp.maximum(before, 1.5 * goal.radius) - jnp.maximum(formation.range, 1.5 * goal.radius)
         off_ring = jnp.log1p(3 * jnp.abs(formation.range / goal.radius - 1)) * assigned
         turn = jnp.abs(formation.turn_to_even()) * chasing * (goal.gaps != "any")
+
+        def saved(within: Number) -> Array:
+            was, now = (jnp.clip(each, 1.5 * goal.radius, within) for each in (before, formation.range))
+            return (was - now) / physics.hull.cruise_speed * chasing
 
         def shared(cost: Array) -> Array:
             return -seconds * (cost + transition.team_mean(cost)) / 2
 
         return {
-            "progress": closed / physics.hull.cruise_speed * chasing,
+            "progress": saved(jnp.inf),
+            "team_progress": transition.team_mean(saved(HERDING_RADII * goal.radius)),
             "range": shared(off_ring),
             "spread": -seconds * transition.team_mean(turn),  # its own alone would have each boat fight for the middle
             "stagger": -seconds * _stagger(transition) * chasing,
@@ -119,7 +126,8 @@ class HoldingReward(DenseReward):
     """The same terms, weighted for a ring that must last and for a policy that starts from `slots`."""
 
     default_weights: ClassVar = {
-        "progress": 0.4,
+        "progress": 0.3,
+        "team_progress": 1.5,
         "range": 0.03,
         "spread": 0.08,
         "stagger": 1.0,

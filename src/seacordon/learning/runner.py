@@ -165,6 +165,7 @@ class Runner:
             return jax.jit(per_shard(functools.partial(function, *given), shards), **options)
 
         self._start, self._init = compiled(_start, spec.learner), compiled(_init, spec.learner, number)
+        self._init_untrained = compiled(_init, spec.learner.untrained(), number)
         self._collect = compiled(_collect, spec, donate_argnums=2)
         self._learn = compiled(_learn, spec.learner, donate_argnums=1)
         self._compiling = len(self._stacks) > 1
@@ -178,6 +179,11 @@ class Runner:
     def start(self) -> RunnerState:
         stacks = self.start_worlds(0)
         return RunnerState(self._init(self._seed, stacks[0].collector.observation), stacks)
+
+    def afresh(self, state: RunnerState, count: int) -> RunnerState:
+        """In the same worlds, with an untrained learner. Each count draws other weights."""
+        observation = state.stacks[0].collector.observation
+        return RunnerState(self._init_untrained(self._seed ^ np.uint32(count), observation), state.stacks)
 
     def start_worlds(self, episode: int) -> list[StackState]:
         """Every world at the start of the episode of this number."""

@@ -28,6 +28,8 @@ SEATS_OF_BOATS = ("newest", "past")
 class LeagueSettings(Settings):
     size: Annotated[int, Field(ge=2, le=64)] = 6
     """Trained members that each side keeps. The weakest leaves when a new one joins."""
+    lifetime: Annotated[int, Field(ge=0)] = 6
+    """Rounds after which the targets' learner starts again from nothing; 0 is never. Its past selves stay."""
     worlds: Annotated[int | None, Field(ge=1, le=65536)] = None
     """Worlds in which each side plays the league. Unset: `train.worlds`, which each scenario of a mix has."""
 
@@ -104,7 +106,8 @@ def _runners(scenario: Scenario, settings: SelfPlayTraining) -> list[RunnerSpec]
 def _league(job: Job, runners: Sequence[Runner]) -> League:
     settings = job.settings
     assert isinstance(settings, SelfPlayTraining)
-    return League(job, runners, settings.league.size, settings.of_targets().period_s(job.scenario))
+    league = settings.league
+    return League(job, runners, league.size, league.lifetime, settings.of_targets().period_s(job.scenario))
 
 
 SELF_PLAY = Method(

@@ -98,6 +98,8 @@ class Trainer:
             scores = self.coach.offer_scheduled(self.parts(), self.steps) if validating else {}
             self.rows.append(self._row() | {f"validation/{name}": score for name, score in scores.items()})
             self.window.clear()
+        if validating:
+            self.states = self.coach.carried_on(self.states, self.steps)
 
     def _row(self) -> Row:
         row, window = {"steps": float(self.steps), "seconds": round(self.seconds, 1)}, self.window

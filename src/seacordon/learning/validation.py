@@ -19,6 +19,7 @@ from seacordon.episodes.rollout import joined, play
 from seacordon.errors import InputError
 from seacordon.learning.job import Job
 from seacordon.learning.run_directory import Row
+from seacordon.learning.runner import RunnerState
 from seacordon.policies.policy import AbstractPolicy
 from seacordon.policies.weights import BEST_FILE, load_weights, made_by
 from seacordon.scenario.schema import Scenario
@@ -63,6 +64,10 @@ class AbstractCoach(abc.ABC):
     def offer_scheduled(self, parts: Sequence[Any], steps: int) -> Row:
         """The scores, for the log."""
 
+    def carried_on(self, states: list[RunnerState], steps: int) -> list[RunnerState]:
+        """What the runners go on from, after a scheduled validation."""
+        return states
+
     @abc.abstractmethod
     def offer_last(self, parts: Sequence[Any], steps: int) -> None:
         """After the last iteration. It must not change what a resumed run does."""
@@ -71,10 +76,7 @@ class AbstractCoach(abc.ABC):
 class BestWeights(AbstractCoach):
     """Each file records its own scores, so it is right whenever the run is stopped. A tie goes to the newer."""
 
-    def __init__(
-        self,
-        job: Job,
-    ) -> None:
+    def __init__(self, job: Job) -> None:
         self._job, self._best, self._scheduled = job, job.folder / BEST_FILE, job.folder / SCHEDULED_FILE
 
     def offer_scheduled(self, parts: Sequence[Any], steps: int) -> Row:

@@ -44,13 +44,13 @@ class ActionRepeat(AbstractEnv):
         def repeat(now: Any, _: None) -> tuple[Any, tuple[Terms, Array]]:
             after, terms, active = self.env.advance(now, command)
             ended = self.outcome(now).ended()
-            earned = {name: jnp.where(ended, 0.0, term) for name, term in terms.items()}
+            earned = jax.tree.map(lambda term: jnp.where(ended, 0.0, term), terms)
             return tree_where(ended, now, after), (earned, active)
 
         if self.repeats == 1:
             return self.env.advance(state, command)
         state, (terms, active) = jax.lax.scan(repeat, state, length=self.repeats)
-        return state, jax.tree.map(reduce_sum, terms), active[0]
+        return state, jax.tree.map(reduce_sum, terms), jax.tree.map(lambda each: each[0], active)
 
 
 class AutoResetState(eqx.Module):
@@ -75,6 +75,20 @@ class AutoReset(eqx.Module):
         after, step = self.env.step(state.env, actions)
         state = self._restart(replace(state, env=after), step.terminated | step.truncated)
         return state, replace(step, observation=self.env.observation(state.env))
+
+    def step_and_wait(self, state: AutoResetState, actions: Array) -> tuple[AutoResetState, Step]:
+        """A world rests at its episode's last state, and spends the next step on starting again, for no reward."""
+        waited = self.env.outcome(state.env).ended()
+        after, step = self.env.step(state.env, actions)
+        state = self._restart(replace(state, env=after), waited)
+        step = jax.tree.map(lambda array: jnp.where(waited, jnp.zeros((), array.dtype), array.T).T, step)
+        observation = self.env.observation(state.env)
+        return state, replace(step, observation=observation, final_observation=observation)
+
+    def restart(self, state: AutoResetState, chosen: Array) -> tuple[AutoResetState, Observation]:
+        """The chosen worlds drop their episodes, and begin the next."""
+        state = self._restart(state, chosen)
+        return state, self.env.observation(state.env)
 
     def _start(self, rng: Rng, episode: Array) -> AutoResetState:
         return AutoResetState(self.env.reset(rng.fork(episode)), rng, episode)

@@ -8,8 +8,8 @@ Arrays end in the batch's axes, as everywhere in the engine. The user's code see
 
 import contextlib
 import functools
-import itertools
 from collections.abc import Callable, Iterator
+from numbers import Real
 from typing import Any
 
 import jax
@@ -21,6 +21,7 @@ from seacordon.errors import InputError
 from seacordon.plugins.plugin import Plugin, UnfitError
 from seacordon.world.rng import Rng
 
+PIECE = 24_000  # elements; JAX copies up to 100 KiB at once
 When = Callable[..., str]  # a moment in words, from an element's index in the batch
 
 
@@ -56,11 +57,30 @@ def first_call(plugin: Plugin, start: tuple[Any, Any] | None, view: Any) -> tupl
 
 def try_out(plugin: Plugin, start: tuple[Any, Any] | None, view: Any, live: Array) -> Any:
     """`first_call` on the first live element of a batch. It returns the memory that `init` gave."""
-    chosen = np.asarray(live)
-    ((start, view),) = itertools.islice(one_by_one((start, view), chosen if chosen.any() else ~chosen), 1)
     with blaming(plugin, "at its first call"):
-        memory = first_call(plugin, start, view)[0]
+        memory = first_call(plugin, *_first_live((start, view), live))[0]
         return None if plugin.traced else memory
+
+
+def _first_live(tree: Any, live: Array) -> Any:
+    chosen = np.asarray(live)
+    return next(one_by_one(tree, chosen if chosen.any() else ~chosen))
+
+
+def compiled_before(plugin: Plugin, start: tuple[Any, Any] | None, view: Any, live: Array) -> Plugin:
+    """After `try_out`: the plugin whose compiled programs serve for this one.
+
+    JAX code must trace to the same program, since the user may have changed what it reads. Python code is called
+    afresh at every step, so only the shape of its memory matters.
+    """
+
+    def call(start: Any, view: Any) -> list[Any]:
+        results = plugin.act(None if start is None else plugin.init(*start), view)
+        return [leaf for leaf in jax.tree.leaves(results) if isinstance(leaf, Array | np.ndarray | np.number | Real)]
+
+    if plugin.traced:
+        return plugin.twin(jax.jit(call).lower(*_first_live((start, view), live)).as_text())
+    return plugin.twin(repr(jax.tree.map(lambda array: (array.shape, array.dtype), plugin.memory_like)))
 
 
 @contextlib.contextmanager
@@ -117,7 +137,40 @@ def call(
             plugin.fault = fault
         return results
 
-    return jax.pure_callback(on_host, shapes, arguments, live, time, vmap_method="sequential")
+    return _called_back(on_host, shapes, arguments, live, time)
+
+
+def call_once(plugin: Plugin, function: Callable[..., Any], arguments: tuple[Any, ...], like: Any, time: Array) -> Any:
+    """As `call`, for code that takes a whole batch."""
+    if plugin.traced:
+        return traced(plugin, function, arguments, 0)
+    shapes = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype), like)
+
+    def on_host(arguments: Any, time: Any) -> Any:
+        if plugin.fault is None:
+            try:
+                return function(np, *arguments)
+            except Exception as error:
+                plugin.fault = plugin.blame(error, f"at {time.max():.1f} s")
+        return jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
+
+    return _called_back(on_host, shapes, arguments, time)
+
+
+def _called_back(function: Callable[..., Any], shapes: Any, *arguments: Any) -> Any:
+    """`function(*arguments)` on NumPy arrays, from within compiled code.
+
+    JAX hands a large array over through its pool of threads. With a callback waiting on each core, that never ends.
+    """
+    leaves, structure = jax.tree.flatten(arguments)
+    forms = [jnp.shape(leaf) for leaf in leaves]
+
+    def on_host(pieces: list[list[Any]]) -> Any:
+        whole = [np.concatenate([*map(np.asarray, own)]).reshape(form) for own, form in zip(pieces, forms, strict=True)]
+        return function(*jax.tree.unflatten(structure, whole))
+
+    pieces = [jnp.split(jnp.ravel(leaf), [*range(PIECE, jnp.size(leaf), PIECE)]) for leaf in leaves]
+    return jax.pure_callback(on_host, shapes, pieces, vmap_method="sequential")
 
 
 def report_faults(plugin: Plugin, wrong: Array, time: Array | None, problem: str) -> None:

@@ -1,5 +1,7 @@
 """A user's own code as a stage of the loop: finding it by `module:object`, calling it, and saying when it fails."""
 
+import copy
+import functools
 import importlib
 import re
 import sys
@@ -62,6 +64,7 @@ class Plugin:
         self.traced: bool | None = None  # whether it is compiled with the engine; None until its first call
         self.memory_like: Any = None  # as that call began it, where compiled code must carry it for Python
         code = choice.code if isinstance(choice, Plugin) else imported(choice) if isinstance(choice, str) else choice
+        self._source = code
         try:
             self.code: Any = code() if isinstance(code, type) else code
         except Exception as error:
@@ -71,6 +74,12 @@ class Plugin:
 
     def __str__(self) -> str:
         return self.name
+
+    def twin(self, signature: str) -> "Plugin":
+        """One plugin for all lately made from the same code with this signature, so that they share programs."""
+        twin = _twins(self.role, _Same(self._source), signature).setdefault("plugin", copy.copy(self))
+        twin.code, twin.memory_like = self.code, self.memory_like
+        return twin
 
     def init(self, key: Any, setup: Any) -> Any:
         return self.code.init(key, setup) if hasattr(self.code, "init") else None
@@ -88,6 +97,25 @@ class Plugin:
         blamed = InputError(f"{when[0].upper()}{when[1:]}, the {self.role} {self.name} {problem}")
         blamed.__cause__ = None if isinstance(error, UnfitError) else error
         return blamed
+
+
+class _Same:
+    """Equal for one object, whether or not that can be hashed. A method is made anew at each mention."""
+
+    def __init__(self, code: Any) -> None:
+        self._code = code  # kept, so that no other takes its id
+        self._ids = id(getattr(code, "__self__", None)), id(getattr(code, "__func__", code))
+
+    def __hash__(self) -> int:
+        return hash(self._ids)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and self._ids == other._ids
+
+
+@functools.lru_cache(maxsize=16)
+def _twins(role: str, source: _Same, signature: str) -> dict[str, Plugin]:
+    return {}
 
 
 class AbstractPluginStage(eqx.Module):

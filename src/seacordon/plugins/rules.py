@@ -1,5 +1,6 @@
 """A user's target behaviour and assignment rule as stages of the engine."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import equinox as eqx
@@ -47,7 +48,7 @@ class PluginBehaviour(AbstractBehaviour, AbstractPluginStage):
         memory = calling.try_out(self.plugin, (keys, view), view, at_large)
         with calling.blaming(self.plugin, "in `init`"):
             self.plugin.memory_like = calling.initial_memory(memory, np)
-        return self
+        return replace(self, plugin=calling.compiled_before(self.plugin, (keys, view), view, at_large))
 
     def start(self, physics: Physics, world: World) -> Any:
         def init(arrays: Any, key: Any, view: TargetView) -> Any:
@@ -109,8 +110,9 @@ class PluginAssignment(AbstractAssignment, AbstractPluginStage):
     every_step: bool = eqx.field(static=True)
 
     def tried(self, physics: Physics, layout: Layout, senses: AbstractSenses) -> Self:
-        calling.try_out(self.plugin, None, _first_fleet_view(physics, layout, senses), jnp.ones(1, bool))
-        return self
+        first = None, _first_fleet_view(physics, layout, senses), jnp.ones(1, bool)
+        calling.try_out(self.plugin, *first)
+        return replace(self, plugin=calling.compiled_before(self.plugin, *first))
 
     def assign(self, overview: Overview, current: Array, changed: Array) -> Array:
         boats, targets, view = len(current), len(overview.ringed), _fleet_view(overview, current)

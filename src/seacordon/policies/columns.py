@@ -74,6 +74,10 @@ class FeatureSet:
         """`[..., feature]`, with the picture's own axes in front."""
         return stacked(self.columns(picture), picture.own.u.shape)
 
+    def shaped(self, flat: Any) -> Any:
+        """As a user's learner is shown them."""
+        return flat
+
     def describe(self, picture: Picture) -> list[Entry]:
         """The set's table, which is the same for every picture."""
         return entries(self.columns, picture)

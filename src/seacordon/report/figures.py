@@ -208,7 +208,7 @@ def curves(
             if seeds.shape[1:] != x.shape or len(band) not in (0, 2):
                 raise InputError(f"curve {name!r} must be (x, y) or (x, y, low, high), with one y for each x.")
             colour = palette.colour(index)
-            handles += ax.plot(x, seeds.mean(axis=0), color=colour, linewidth=1.6, label=_literal(name))
+            handles += ax.plot(x, seeds.mean(axis=0), color=colour, linewidth=1.6, label=literal(name))
             low, high = band or (seeds.min(axis=0), seeds.max(axis=0))
             ax.fill_between(x, low, high, color=colour, alpha=0.16, linewidth=0)
         if ax.get_xlim()[1] >= 1e4:
@@ -220,7 +220,7 @@ def curves(
 def _canvas(ax: Axes | None, title: str, x_label: str, y_label: str, height: float) -> tuple[Figure, Axes]:
     if ax is None:
         _, ax = subplots(height=height)
-    ax.set(title=_literal(title), xlabel=_literal(x_label), ylabel=_literal(y_label))
+    ax.set(title=literal(title), xlabel=literal(x_label), ylabel=literal(y_label))
     figure = ax.get_figure()
     assert isinstance(figure, Figure)
     return figure, ax
@@ -230,6 +230,6 @@ def _legend(ax: Axes, handles: list[Patch] | None = None) -> None:
     ax.legend(handles=handles, loc="center left", bbox_to_anchor=(1, 0.5))
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     """Text that matplotlib will not read as mathematics."""
     return text.replace("$", r"\$")

@@ -50,6 +50,11 @@ def builtin_names() -> list[str]:
     return sorted(path.stem for path in BUILTIN.glob("*.toml"))
 
 
+def task_names() -> list[str]:
+    """The benchmark's, which are built in too, such as `benchmark-1/radios`."""
+    return sorted(f"{path.parent.name}/{path.stem}" for path in BUILTIN.glob("benchmark-*/*.toml"))
+
+
 def load(source: Source, overrides: Overrides = None) -> Loaded:
     """Read a scenario with all that it extends, apply `overrides`, and check the result."""
     changes = parse_overrides(overrides)
@@ -60,7 +65,7 @@ def load(source: Source, overrides: Overrides = None) -> Loaded:
     name, plugins = os.fspath(source), plugins_named(changes)
     changes = {key: value for key, value in changes.items() if key not in plugins}
     files = list(_files(name, Path(), ()))
-    builtins = sum(path.parent == BUILTIN for path, _ in files)
+    builtins = sum(BUILTIN in path.parents for path, _ in files)
     with naming(name) if builtins < len(files) else contextlib.nullcontext():
         layers = [*(located(data, path.parent) for path, data in files), located(nested(changes), Path())]
         settings = _checked(layers)
@@ -136,10 +141,10 @@ def located(data: Mapping[str, Any], folder: Path) -> dict[str, Any]:
 
 def _files(name: str, folder: Path, seen: tuple[Path, ...]) -> Iterator[tuple[Path, dict[str, Any]]]:
     """The files that make up a scenario, the most basic first."""
-    if name.lower() in builtin_names():
+    if name.lower() in (known := builtin_names() + task_names()):
         path = BUILTIN / f"{name.lower()}.toml"
     elif not (os.path.lexists(path := folder / name) or path.suffix.lower() == ".toml"):
-        raise unknown("scenario", name, builtin_names())
+        raise unknown("scenario", name, known)
     data = read_toml(path)
     if path.resolve() in seen:
         raise InputError(f"{path} extends itself, through {' and '.join(link.name for link in seen)}")

@@ -168,7 +168,7 @@ def evaluate(
     """Play the same episodes with each controller. Those after the first are also compared with it, pair by pair."""
     loaded, seed = load(scenario, overrides), checked_seed(seed)
     episodes = checked_integer("episodes", episodes, 1, MOST_EPISODES)
-    choices = _named(controllers)
+    choices = named(controllers)
     if log and len(choices) > 1:
         raise InputError(f"a log holds the episodes of one controller, but {len(choices)} were given")
     if log:
@@ -196,7 +196,7 @@ def evaluate(
     return Evaluation(loaded, choices, summary | {"settings": loaded.settings.resolved()}, measured, kept)
 
 
-def _named(controllers: Choice | Sequence[Choice]) -> dict[str, Choice]:
+def named(controllers: Choice | Sequence[Choice]) -> dict[str, Choice]:
     listed: list[Any] = list(controllers) if isinstance(controllers, list | tuple) else [controllers]
     if not listed:
         raise InputError("give at least one controller")

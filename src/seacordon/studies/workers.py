@@ -18,7 +18,7 @@ import numpy as np
 from seacordon.assembly.task import Task
 from seacordon.control.controller import Controller
 from seacordon.episodes.rollout import Played, play
-from seacordon.errors import InputError, require
+from seacordon.errors import InputError, WorkerError, require
 from seacordon.plugins.plugin import Plugin
 
 CONNECT_S = 10
@@ -86,11 +86,13 @@ class DaskWorkers(Workers):
             for future in as_completed(list(numbers), loop=self._client.loop):
                 yield numbers.pop(future), future.result()
         except ModuleNotFoundError as error:
-            raise InputError(f"a worker cannot import {error.name}. Install seacordon where the workers run.") from None
+            raise WorkerError(
+                f"a worker cannot import {error.name}. Install seacordon where the workers run."
+            ) from None
         except KilledWorker:
-            raise InputError("one job has killed several workers in turn. Do they have enough memory?") from None
+            raise WorkerError("one job has killed several workers in turn. Do they have enough memory?") from None
         except CancelledError:
-            raise InputError("the scheduler went away, or cancelled the work") from None
+            raise WorkerError("the scheduler went away, or cancelled the work") from None
 
     def play(self, task: Task, controller: Controller, seed: int, episodes: int, record: bool) -> Iterator[Played]:
         assembled, each = self.share((task, controller)), self.episodes_per_job
@@ -135,7 +137,7 @@ def _inflate(packed: bytes) -> np.ndarray:
 
 def _unpack(release: str, packed: bytes, *large: np.ndarray) -> Any:
     if release != version("seacordon"):
-        raise InputError(f"a worker has seacordon {version('seacordon')}, and this machine has {release}")
+        raise WorkerError(f"a worker has seacordon {version('seacordon')}, and this machine has {release}")
 
     class Unpacker(pickle.Unpickler):
         def persistent_load(self, number: int) -> np.ndarray:

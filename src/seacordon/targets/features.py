@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import jax.numpy as jnp
 from jax import Array
 
-from seacordon.policies.columns import NOTATION, Column, FeatureSet
+from seacordon.policies import neighbour_features
+from seacordon.policies.columns import NOTATION, Column, FeatureSet, Frame
 from seacordon.targets.evading import EvaderPicture
 from seacordon.world.batch import FAR, argmin_weights, once, reduce_any, reduce_max, reduce_sum
 from seacordon.world.geometry import Vec, vec_sum
@@ -64,11 +65,10 @@ def _surroundings(picture: EvaderPicture) -> Iterator[Column]:
     yield from body("target", "the nearest other target", argmin_weights(clearance, picture.mates.known))
     yield from body("obstacle", "the nearest obstacle", argmin_weights(clearance, is_obstacle))[:2]
 
-    agility = jnp.tanh(picture.turn_rate * radius / (3 * cruise))
     yield Column("heading", picture.steered.in_frame(frame), "Unit vector along the course last steered")
     yield Column("speed", picture.velocity().length() / cruise, "Speed [V]")
     yield Column("top_speed", 2 * picture.speed / cruise - 1, "Top speed [V/2], less 1")
-    yield Column("turn_rate", agility, "tanh of the greatest rate of turn [3 V/R]")
+    yield _agility(picture)
     yield Column("hold", jnp.tanh(goal.hold_s / 10), "tanh of the time for which a ring must stand [10 s]")
     yield Column("held", jnp.tanh(picture.ring_held_s), "tanh of the time for which it has stood [s]")
     yield Column("ringed", picture.target_ringed, "1 once it has been ringed")
@@ -104,10 +104,38 @@ def _with_cordon(picture: EvaderPicture) -> Iterator[Column]:
     yield Column("way_out", way_out.in_frame(frame), "Unit vector to the middle of the widest gap between near boats")
     yield Column("depth", 2 * depth, "Twice the cosine of half that gap: positive while the target is enclosed")
 
+    yield _shore(picture, frame)
+
+
+def _agility(picture: EvaderPicture) -> Column:
+    agility = jnp.tanh(picture.turn_rate * picture.setup.goal.radius / (3 * picture.boat_speed))
+    return Column("turn_rate", agility, "tanh of the greatest rate of turn [3 V/R]")
+
+
+def _shore(picture: EvaderPicture, frame: Vec) -> Column:
     room, seaward = picture.shore or (jnp.asarray(FAR), frame)
-    nearness = jnp.clip(1 - room / (4 * goal.radius), 0.0, 1.0)
-    yield Column("shore", -seaward.in_frame(frame) * nearness, "Towards the shore, of length 1 less its distance [4 R]")
+    nearness = jnp.clip(1 - room / (4 * picture.setup.goal.radius), 0.0, 1.0)
+    return Column(
+        "shore", -seaward.in_frame(frame) * nearness, "Towards the shore, of length 1 less its distance [4 R]"
+    )
+
+
+def _with_rows(picture: EvaderPicture) -> Iterator[Column]:
+    frame, cruise = Frame("opening", _frame(picture)), picture.boat_speed
+    yield from neighbour_features.own_columns(picture, frame, cruise)
+    yield frame.column("steered", picture.steered, 1, "Unit vector along the course last steered")
+    yield Column("top_speed", 2 * picture.speed / cruise - 1, "Top speed [V/2], less 1")
+    yield _agility(picture)
+    yield _shore(picture, frame.axis)
+    yield from neighbour_features.row_columns(picture, frame, cruise)
 
 
 EVADER_1 = FeatureSet(46, _surroundings, LEGEND, "evasion")
 EVADER_2 = FeatureSet(EVADER_1.size + 20, _with_cordon, LEGEND, "evasion")
+EVADER_NEIGHBOURS_1 = neighbour_features.RowSet(
+    neighbour_features.NEIGHBOURS_1.size + 6,
+    _with_rows,
+    f"{NOTATION} The opening frame points at the widest opening. W is the hull's greatest moment over its yaw damping. "
+    f"{neighbour_features.ROWS_LEGEND}",
+    "evasion",
+)

@@ -2,7 +2,7 @@
 
 import abc
 import math
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import equinox as eqx
 import jax
@@ -48,6 +48,10 @@ class AbstractLearner(eqx.Module):
 
     @abc.abstractmethod
     def update(self, state: Any, experience: Any, key: Array) -> tuple[Any, Losses]: ...
+
+    def untrained(self) -> Self:
+        """Without any policy that it would start from."""
+        return self
 
     def interrupted(self, state: Any) -> Any:
         """The state to go on from when the episodes under way are dropped."""

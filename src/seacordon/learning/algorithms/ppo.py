@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import equinox as eqx
 import jax
@@ -136,6 +136,9 @@ class Ppo(AbstractLearner):
             readout = Dense.new(readout_key, width, len(networks.critic.layers[0].bias))
             networks = replace(networks, recall=recall, critic_readout=readout)
         return PpoState(networks, AdamState.new(networks))
+
+    def untrained(self) -> Self:
+        return replace(self, start=None)
 
     def memory(self, observation: Array) -> Array | None:
         return jnp.zeros((*observation.shape[:2], 2 * self.settings.memory)) if self.settings.memory else None

@@ -1,0 +1,1 @@
+"""A fixed suite of tasks on which controllers are compared."""
