@@ -36,7 +36,7 @@ def safety_filter(scenario: Scenario) -> SafetyFilter:
     return (
         SafetyFilter()
         if surprises or _slides(scenario.boats.hull, scenario.step_s)
-        else SafetyFilter(margin=1.0, turning=0.5)
+        else SafetyFilter(margin=1.0, turning=1.0)
     )
 
 
