@@ -75,7 +75,7 @@ def pictures(scenario):
 
 
 def features(name):
-    scenarios = (*SCENARIOS, "cordon-6v2") if FEATURES[name].actions == "correction" else SCENARIOS
+    scenarios = (*SCENARIOS, "cordon-6v2") if name in ("correction-1", "neighbours-1") else SCENARIOS
     with jax.disable_jit():
         return np.stack([FEATURES[name](pictures(scenario)[0]) for scenario in scenarios])
 

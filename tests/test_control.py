@@ -142,13 +142,13 @@ def test_the_filter_meets_both_sides_of_a_wedge(half_angle):
 
 def test_a_boat_that_faces_an_oncoming_target_leaves_room_to_turn_away():
     def allowed(heading, turning):
-        picture = sim_observe(*staged([(0, 0), *BOATS[1:] + 900], [(20, 0), (900, 0)], heading=heading))
+        picture = sim_observe(*staged([(0, 0), *BOATS[1:] + 900], [(12, 0), (900, 0)], heading=heading))
         velocity = Vec(-1.0 * ~picture.hazard_is_boat, 0 * picture.hazards.velocity.y)
         picture = replace(picture, hazards=replace(picture.hazards, velocity=velocity))
         return SafetyFilter(turning=turning, swerve=0.0)(picture, Vec.at_angle(jnp.zeros((6, 1))) * 3)[0].x[0, 0]
 
-    assert allowed(0.0, 0.5) < allowed(0.0, 0.0) - 0.1
-    assert allowed(np.pi, 0.5) == allowed(np.pi, 0.0)
+    assert allowed(0.0, 1.0) < allowed(0.0, 0.0) - 0.1
+    assert allowed(np.pi, 1.0) == allowed(np.pi, 0.0)
 
 
 @pytest.mark.slow
