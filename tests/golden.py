@@ -76,8 +76,9 @@ def pictures(scenario):
 
 def features(name):
     scenarios = (*SCENARIOS, "cordon-6v2") if name in ("correction-1", "neighbours-1") else SCENARIOS
+    drawn = 1 if name == "neighbours-1" else 0  # the first has no ringed target
     with jax.disable_jit():
-        return np.stack([FEATURES[name](pictures(scenario)[0]) for scenario in scenarios])
+        return np.stack([FEATURES[name](pictures(scenario)[drawn]) for scenario in scenarios])
 
 
 def commands(name):
