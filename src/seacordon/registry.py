@@ -4,11 +4,14 @@ An entry is imported when it is first asked for, so the engine depends on no pap
 uses. Target behaviours are listed in `assembly/targets.py`, since each is built from settings of its own.
 """
 
+import functools
 import pkgutil
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from seacordon.errors import unknown
+
+_imported = functools.cache(pkgutil.resolve_name)  # adapters look a name up at every step
 
 
 class Registry(Mapping[str, Any]):
@@ -16,7 +19,7 @@ class Registry(Mapping[str, Any]):
         self._kind, self._homes = kind, homes
 
     def __getitem__(self, name: str) -> Any:
-        return pkgutil.resolve_name(f"seacordon.{self._homes[name]}")
+        return _imported(f"seacordon.{self._homes[name]}")
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._homes)

@@ -101,10 +101,10 @@ class TeamVectorEnv(VectorEnv):
             raise unknown("autoreset_mode", mode, _MODES)
         self.metadata = {**common.METADATA, "autoreset_mode": _MODES[mode]}
         self._one_device, self._scenario = common.opened(scenario, actions, **options)
-        self._task, self._teams = inner(self._one_device).task, inner(self._one_device).teams()
+        self._teams = inner(self._one_device).teams()
         self.render_mode, self.boats = common.checked_mode(render_mode), self._scenario.boats.count
         self.num_envs = checked_worlds(num_envs, self._scenario)
-        spaces = _spaces(self._task, self._teams)
+        spaces = _spaces(inner(self._one_device).task, self._teams)
         self.single_observation_space, self.single_action_space, self.single_state_space = spaces
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)

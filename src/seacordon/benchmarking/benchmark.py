@@ -22,7 +22,7 @@ from seacordon.errors import InputError, WorkerError, require
 from seacordon.progress import progress_bar
 from seacordon.report.formatting import percent
 from seacordon.report.results import Result
-from seacordon.scenario.load import load
+from seacordon.scenario.load import Loaded, load
 from seacordon.storage.atomic import write_atomic
 from seacordon.storage.folders import locked_folder
 from seacordon.studies.evaluate import named
@@ -124,21 +124,27 @@ def _play(
     total, done = len(suite.TASKS) * sum(map(len, methods.values())), 0
     with workers_at(scheduler) as workers, progress_bar("playing", total, progress) as update:
         for task in suite.TASKS:
-            build(load(task.scenario).settings)  # a fault of the task's own is no controller's zero
+            scenario = load(task.scenario)
+            build(scenario.settings)  # a fault of the task's own is no controller's zero
             for name, runs in methods.items():
                 played[name].append([])
                 for number, choice in enumerate(runs):
                     first = None if task is suite.TASKS[0] else played[name][0][number]
-                    played[name][-1].append(_one(task, choice, seed, folder, workers, first))
+                    played[name][-1].append(_one(task, scenario, choice, seed, folder, workers, first))
                     update(done := done + 1, f"{task.name}, {name}")
     return played
 
 
 def _one(
-    task: suite.SuiteTask, choice: Choice, seed: int, folder: Path | None, workers: Any, first: Played | None
+    task: suite.SuiteTask,
+    scenario: Loaded,
+    choice: Choice,
+    seed: int,
+    folder: Path | None,
+    workers: Any,
+    first: Played | None,
 ) -> Played:
     """A user's code may hold weights that no fingerprint sees, so it plays the `first` task anew to show them."""
-    scenario = load(task.scenario)
     try:
         assembled = assemble(scenario.settings, choice)
         key = fingerprint(scenario, *assembled, seed, task.episodes, first and first.trace)

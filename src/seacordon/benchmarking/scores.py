@@ -22,7 +22,7 @@ def task_success(flags: np.ndarray) -> Estimate:
     if len(flags) == 1:
         return statistics.share(flags[0])
     of_episodes = _averaged([statistics.share(run) for run in flags])
-    return _wider(of_episodes, _bootstrap(_mean, [flags.mean(axis=1)]))
+    return _wider(of_episodes, _bootstrap(np.mean, [flags.mean(axis=1)]))
 
 
 def task_difference(flags: np.ndarray, baseline: np.ndarray) -> Estimate:
@@ -54,10 +54,6 @@ def interquartile_mean(results: Results) -> Estimate:
         return stats.trim_mean(np.concatenate(tasks, axis), 0.25, axis)
 
     return _bootstrap(of_all, [flags.mean(axis=1) for flags in results])
-
-
-def _mean(values: np.ndarray, axis: int) -> Any:
-    return values.mean(axis)
 
 
 def _bootstrap(statistic: Callable[..., Any], samples: list[np.ndarray]) -> Estimate:

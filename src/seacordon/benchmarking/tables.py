@@ -59,9 +59,10 @@ def markdown(summary: Summary) -> str:
     def escaped(text: str) -> str:
         return re.sub(r"([\\`*_\[\]<>|&~$!])", r"\\\1", " ".join(text.split()))
 
-    header, *rows = ("| " + " | ".join(map(escaped, row)) + " |" for row in cells(summary))
-    table = "\n".join([header, "|---" + "|--:" * (len(cells(summary)[0]) - 1) + "|", *rows])
-    return "\n\n".join([table, *map(escaped, (caption(summary), *refusals(summary)))]) + "\n"
+    table = cells(summary)
+    header, *rows = ("| " + " | ".join(map(escaped, row)) + " |" for row in table)
+    lines = "\n".join([header, "|---" + "|--:" * (len(table[0]) - 1) + "|", *rows])
+    return "\n\n".join([lines, *map(escaped, (caption(summary), *refusals(summary)))]) + "\n"
 
 
 def latex(summary: Summary) -> str:

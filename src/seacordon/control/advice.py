@@ -9,7 +9,7 @@ from jax import Array
 from seacordon.control.guidance import AbstractGuidance, Command
 from seacordon.control.pipeline import attainable
 from seacordon.sensing.picture import Picture, Setup, TargetHistory
-from seacordon.world.batch import once, reduce_max
+from seacordon.world.batch import once
 from seacordon.world.geometry import Vec
 from seacordon.world.rng import Rng
 
@@ -76,7 +76,7 @@ def _authority(picture: Picture) -> Array:
     if goal.gaps == "any":
         return jnp.ones_like(formation.range)
     if goal.gaps == "enclose":
-        last = reduce_max(jnp.where(formation.present, formation.mate_offset.length(), 0.0))
+        last = formation.farthest_mate()
         return jnp.clip(2 * (jnp.maximum(last, formation.range) / goal.max_range - HOLDING_RANGES), 0.0, 1.0)
     way = Vec(formation.range / goal.radius - 1, formation.turn_to_even()).length()
     slack = jnp.minimum((goal.max_range - goal.min_range) / goal.radius, goal.own_tolerance(formation)) / 2

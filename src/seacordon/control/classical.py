@@ -8,7 +8,7 @@ from jax import Array
 
 from seacordon.control.guidance import AbstractGuidance
 from seacordon.sensing.picture import Picture, Setup, TargetHistory
-from seacordon.world.batch import once, reduce_any, reduce_max
+from seacordon.world.batch import once, reduce_any
 from seacordon.world.geometry import Number, Vec, speed_along
 from seacordon.world.rng import Rng
 
@@ -46,7 +46,7 @@ class Slots(AbstractGuidance):
         own = formation.outward * formation.range
 
         # Boats with slots on the near side would otherwise arrive first, and drive the target on.
-        last = reduce_max(jnp.where(formation.present, formation.mate_offset.length(), 0.0))
+        last = formation.farthest_mate()
         near_side = jnp.maximum(jnp.cos(turn), 0.0)
         to_go = (bearing * radius - own).length()
         waiting = self.waiting * near_side * jnp.maximum(last - radius, 0.0) * ~picture.target_ringed

@@ -1,7 +1,7 @@
 """The targets as learners: their reward, and their side of a task."""
 
 from dataclasses import replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import jax.numpy as jnp
 from jax import Array
@@ -85,13 +85,17 @@ def opposed(scenario: Scenario, boats: Choice, targets: AbstractGuidance) -> tup
 
 def target_env(scenario: Scenario, against: Choice, env: EnvSettings) -> TaskEnv:
     task, controller = opposed(scenario, against, Ordered())
-    reward, features = EvasionReward(), features_for("evasion", env.features)
-    weights = env.weights_of(reward, "evader's")
+    reward, weights, features = _as_learners(env)
     return as_arrays(TaskEnv(env.applied(task), controller, reward, weights, "evasion", features))
 
 
 def two_sided_env(boats: TaskEnv, scenario: Scenario, targets: EnvSettings) -> TwoSidedEnv:
     """`boats` is an environment of `with_evaders(scenario)`."""
-    reward, task = EvasionReward(), replace(boats.task, behaviour=evading_by(Ordered(), scenario))
-    weights, features = targets.weights_of(reward, "evader's"), features_for("evasion", targets.features)
-    return as_arrays(TwoSidedEnv(replace(boats, task=task), reward, weights, features))
+    task = replace(boats.task, behaviour=evading_by(Ordered(), scenario))
+    return as_arrays(TwoSidedEnv(replace(boats, task=task), *_as_learners(targets)))
+
+
+def _as_learners(targets: EnvSettings) -> tuple[EvasionReward, dict[str, Any], str]:
+    """The targets' reward, its weights, and their features."""
+    reward, features = EvasionReward(), features_for("evasion", targets.features)
+    return reward, targets.weights_of(reward, "evader's"), features

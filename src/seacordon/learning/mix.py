@@ -9,7 +9,7 @@ from pydantic import Field
 from seacordon.errors import InputError, naming, unknown
 from seacordon.scenario.dotted import flattened
 from seacordon.scenario.fields import Settings, validated
-from seacordon.scenario.load import builtin_names, load, read_toml, task_names
+from seacordon.scenario.load import known_names, load, read_toml
 from seacordon.scenario.plugin_settings import refuse_code
 from seacordon.scenario.schema import Scenario
 
@@ -50,7 +50,7 @@ def scenarios_in(mix: str) -> list[Scenario]:
     if (count := len(scenarios) + sum(len(family.variants) for family in families)) > MOST_SCENARIOS:
         raise InputError(f"{path} has {count} scenarios; the limit is {MOST_SCENARIOS}")
     for number, family in enumerate(families, 1):
-        source = family.scenario if family.scenario in builtin_names() + task_names() else path.parent / family.scenario
+        source = family.scenario if family.scenario in known_names() else path.parent / family.scenario
         for changes in (family.set, *family.variants):
             refuse_code(path, flattened(changes))
         with naming(f"{path}, family {number}"):

@@ -11,7 +11,7 @@ from jaxtyping import Bool
 
 from seacordon.control.guidance import RING_STAGE_RADII
 from seacordon.episodes.simulator import SimState
-from seacordon.world.batch import count, gather, reduce_any, reduce_max, reduce_sum
+from seacordon.world.batch import count, gather, reduce_any, reduce_sum
 from seacordon.world.geometry import Number
 from seacordon.world.hull import Inputs
 from seacordon.world.state import Physics
@@ -153,7 +153,7 @@ def _stagger(transition: Transition) -> Array:
     formation, physics = transition.events.formation, transition.physics
     if physics.goal.gaps != "enclose":
         return jnp.zeros_like(formation.range)
-    last = reduce_max(jnp.where(formation.present, formation.mate_offset.length(), 0.0))
+    last = formation.farthest_mate()
     on_its_way = formation.range > RING_STAGE_RADII * physics.goal.radius
     lead = jnp.maximum(last - formation.range - physics.goal.radius, 0.0) * on_its_way
     gaining = physics.hull.cruise_speed - transition.of_own_target(transition.after.world.targets.speed)

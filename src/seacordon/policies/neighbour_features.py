@@ -12,7 +12,7 @@ from seacordon.policies import columns as parts
 from seacordon.policies.columns import Column, FeatureSet, Frame
 from seacordon.sensing.picture import Picture, Tracks
 from seacordon.world.batch import FAR, reduce_any
-from seacordon.world.geometry import Number
+from seacordon.world.geometry import Number, Vec
 
 ROWS, WIDTH, OWN = 16, 12, 22
 SAME_M = 0.01  # two tracks this near are of one vessel
@@ -35,7 +35,7 @@ class RowSet(FeatureSet):
 def own_columns(picture: Picture, frame: Frame, cruise: Number) -> Iterator[Column]:
     hull, goal, own, per_speed = picture.setup.hull, picture.setup.goal, picture.own, 2 / cruise
     load = hull.true_wind_load(picture.wind, own.heading)
-    force = own.heading * load.surge + own.heading.left() * load.sway
+    force = Vec(load.surge, load.sway).from_frame(own.heading)
     yield frame.column("bow", own.heading, 1, "Unit vector along the bow")
     yield frame.column("velocity", picture.velocity(), per_speed, "Velocity over ground [V/2]")
     yield Column("yaw_rate", own.r * (hull.damping_r / hull.max_moment), "Rate of turn to port [W]")

@@ -55,6 +55,11 @@ def task_names() -> list[str]:
     return sorted(f"{path.parent.name}/{path.stem}" for path in BUILTIN.glob("benchmark-*/*.toml"))
 
 
+def known_names() -> list[str]:
+    """Every name that stands for a scenario and not a file."""
+    return builtin_names() + task_names()
+
+
 def load(source: Source, overrides: Overrides = None) -> Loaded:
     """Read a scenario with all that it extends, apply `overrides`, and check the result."""
     changes = parse_overrides(overrides)
@@ -141,7 +146,7 @@ def located(data: Mapping[str, Any], folder: Path) -> dict[str, Any]:
 
 def _files(name: str, folder: Path, seen: tuple[Path, ...]) -> Iterator[tuple[Path, dict[str, Any]]]:
     """The files that make up a scenario, the most basic first."""
-    if name.lower() in (known := builtin_names() + task_names()):
+    if name.lower() in (known := known_names()):
         path = BUILTIN / f"{name.lower()}.toml"
     elif not (os.path.lexists(path := folder / name) or path.suffix.lower() == ".toml"):
         raise unknown("scenario", name, known)

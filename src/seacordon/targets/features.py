@@ -67,8 +67,7 @@ def _surroundings(picture: EvaderPicture) -> Iterator[Column]:
 
     yield Column("heading", picture.steered.in_frame(frame), "Unit vector along the course last steered")
     yield Column("speed", picture.velocity().length() / cruise, "Speed [V]")
-    yield Column("top_speed", 2 * picture.speed / cruise - 1, "Top speed [V/2], less 1")
-    yield _agility(picture)
+    yield from _limits(picture)
     yield Column("hold", jnp.tanh(goal.hold_s / 10), "tanh of the time for which a ring must stand [10 s]")
     yield Column("held", jnp.tanh(picture.ring_held_s), "tanh of the time for which it has stood [s]")
     yield Column("ringed", picture.target_ringed, "1 once it has been ringed")
@@ -107,9 +106,10 @@ def _with_cordon(picture: EvaderPicture) -> Iterator[Column]:
     yield _shore(picture, frame)
 
 
-def _agility(picture: EvaderPicture) -> Column:
+def _limits(picture: EvaderPicture) -> Iterator[Column]:
     agility = jnp.tanh(picture.turn_rate * picture.setup.goal.radius / (3 * picture.boat_speed))
-    return Column("turn_rate", agility, "tanh of the greatest rate of turn [3 V/R]")
+    yield Column("top_speed", 2 * picture.speed / picture.boat_speed - 1, "Top speed [V/2], less 1")
+    yield Column("turn_rate", agility, "tanh of the greatest rate of turn [3 V/R]")
 
 
 def _shore(picture: EvaderPicture, frame: Vec) -> Column:
@@ -124,8 +124,7 @@ def _with_rows(picture: EvaderPicture) -> Iterator[Column]:
     frame, cruise = Frame("opening", _frame(picture)), picture.boat_speed
     yield from neighbour_features.own_columns(picture, frame, cruise)
     yield frame.column("steered", picture.steered, 1, "Unit vector along the course last steered")
-    yield Column("top_speed", 2 * picture.speed / cruise - 1, "Top speed [V/2], less 1")
-    yield _agility(picture)
+    yield from _limits(picture)
     yield _shore(picture, frame.axis)
     yield from neighbour_features.row_columns(picture, frame, cruise)
 

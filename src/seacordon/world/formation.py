@@ -37,6 +37,10 @@ class Formation(eqx.Module):
     def size(self) -> Array:
         return 1 + count(self.present)
 
+    def farthest_mate(self) -> Array:
+        """Its range from the target, or 0 with no mates [m]."""
+        return reduce_max(jnp.where(self.present, self.mate_offset.length(), 0.0))
+
     def gap_ahead(self) -> Array:
         return reduce_min(jnp.where(self.present, self.mate_angle, TURN))
 

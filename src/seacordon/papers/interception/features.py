@@ -13,7 +13,7 @@ from seacordon.control.guidance import RING_STAGE_RADII
 from seacordon.policies import columns as parts
 from seacordon.policies.columns import Column, FeatureSet, Frame, body_frame, sight_frame
 from seacordon.sensing.picture import Picture
-from seacordon.world.batch import once, reduce_max, reduce_sum, tree_where
+from seacordon.world.batch import once, reduce_sum, tree_where
 from seacordon.world.formation import Goal
 from seacordon.world.geometry import Number, Vec, vec_sum
 
@@ -184,7 +184,7 @@ def _drawn(marks: Vec, strength: Array) -> list[Array]:
 def farthest_of_team(picture: Picture) -> Array:
     """From the target [m]."""
     formation = picture.formation()
-    return jnp.maximum(formation.range, reduce_max(jnp.where(formation.present, formation.mate_offset.length(), 0.0)))
+    return jnp.maximum(formation.range, formation.farthest_mate())
 
 
 APPROACH_1 = FeatureSet(23, lambda picture: approach(picture, body_frame(picture)), LEGEND)
