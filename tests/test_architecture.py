@@ -37,6 +37,7 @@ LAYERS = [
     "planning",
     "sysid",
     "deploy",
+    "live",
     "papers",
     "adapters",
     "cli",

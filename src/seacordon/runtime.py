@@ -110,8 +110,11 @@ def per_shard(function: Callable[..., Any], shards: int) -> Callable[..., Any]:
 
 def program(function: Callable[..., Any], shards: int) -> Any:
     """`per_shard` under `jax.jit`, to be called from Python and not from within another program."""
-    options = _SOONER_ON_A_CPU if jax.default_backend() == "cpu" else None
-    return jax.jit(per_shard(function, shards), compiler_options=options)
+    return jax.jit(per_shard(function, shards), compiler_options=compiler_options())
+
+
+def compiler_options() -> dict[str, Any] | None:
+    return _SOONER_ON_A_CPU if jax.default_backend() == "cpu" else None
 
 
 def placed[T](tree: T, shards: int, *, split: bool) -> T:

@@ -6,6 +6,7 @@ import numpy as np
 
 from seacordon.assembly import watch
 from seacordon.assembly.assignment import assignment_of, largest_team
+from seacordon.assembly.autopilot import autopilot_of, boats_hull
 from seacordon.assembly.layout import layout_of
 from seacordon.assembly.place import at_place
 from seacordon.assembly.sensing import senses_of
@@ -28,7 +29,7 @@ def build(s: Scenario) -> Task:
 
 
 def _physics(s: Scenario) -> Physics:
-    hull, substeps = fleet_at(s.boats.hull, s.boats.count, s.step_s)
+    hull, substeps = boats_hull(s)
     ring, target_hull, target_substeps = s.goal.kind == "ring", None, None
     if s.targets.hull is not None and s.targets.behaviour != "track":
         target_hull, target_substeps = fleet_at(s.targets.hull, s.targets.count, s.step_s)
@@ -58,6 +59,7 @@ def _physics(s: Scenario) -> Physics:
         waves=watch.waves_of(s),
         battery=watch.battery_of(s),
         escort=watch.escort_of(s),
+        autopilot=autopilot_of(s),
         stationed=s.keeps_stations(),
         compensated=_rounding_tells(s, float(np.min(hull.cruise_speed))),
     )

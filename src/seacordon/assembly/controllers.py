@@ -9,6 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from seacordon.assembly import gains
+from seacordon.assembly.autopilot import boats_hull
 from seacordon.assembly.build import build
 from seacordon.assembly.place import giving_way_of, route_following_of
 from seacordon.assembly.sensing import station_keeping_of, supervisors_of
@@ -27,7 +28,6 @@ from seacordon.policies.policy import AbstractPolicy, Actions
 from seacordon.policies.weights import POLICY_FILE, SHIPPED, load_policy, weights_at
 from seacordon.registry import CONTROLLERS
 from seacordon.scenario.fields import validated
-from seacordon.scenario.hulls import fleet_at
 from seacordon.scenario.plugin_settings import BEHAVIOUR
 from seacordon.scenario.schema import ControlSettings, Scenario
 from seacordon.scenario.sensing_schema import SensorSettings
@@ -98,6 +98,8 @@ def pipeline_of(scenario: Scenario, guidance: AbstractGuidance | None = None) ->
     safety = gains.safety_filter(scenario) if scenario.control.safety else None
     stages = station_keeping_of, route_following_of, supervisors_of, giving_way_of
     supervisors = tuple(supervisor for stage in stages for supervisor in stage(scenario))
+    if scenario.autopilot is not None:
+        return Pipeline(safety, None, gains.autopilot(scenario), supervisors, outside=True)
     return Pipeline(safety, _compensator(scenario, guidance), gains.autopilot(scenario), supervisors)
 
 
@@ -106,8 +108,7 @@ def _compensator(scenario: Scenario, guidance: AbstractGuidance | None) -> Abstr
     if scenario.has_weather() and scenario.control.compensator == "dqn":
         own = guidance and guidance.compensator_of_its_own()
         return own or _shipped("two-stage").guidance(scenario).compensator_of_its_own()
-    drifts = scenario.has_weather() or scenario.has_waves()
-    return CrabAngle() if drifts and scenario.control.compensator == "crab" else None
+    return CrabAngle() if scenario.drifts() and scenario.control.compensator == "crab" else None
 
 
 def _spec(choice: Choice) -> ControllerSpec:
@@ -201,8 +202,7 @@ def _rings_on_late_news(scenario: Scenario) -> bool:
 
 def _cruise_speed(scenario: Scenario) -> float:
     """Of the slowest boat."""
-    boats = scenario.boats
-    return float(np.min(fleet_at(boats.hull, boats.count, scenario.step_s)[0].cruise_speed))
+    return float(np.min(boats_hull(scenario)[0].cruise_speed))
 
 
 def _flees_fast(scenario: Scenario) -> bool:

@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from seacordon.assembly.autopilot import boats_hull
 from seacordon.control.autopilot import Autopilot
 from seacordon.control.classical import AnticipatingSlots, Slots
 from seacordon.control.guidance import AbstractGuidance
 from seacordon.control.pipeline import Pipeline
 from seacordon.control.safety import SafetyFilter
+from seacordon.scenario.autopilot_schema import AutopilotSettings
 from seacordon.scenario.fields import listed
 from seacordon.scenario.hulls import Hulls, fleet_at
 from seacordon.scenario.schema import Scenario
@@ -17,6 +19,7 @@ from seacordon.world.batch import FAR
 
 # Three boats near two thirds of the greatest range give the target as far to go to an edge as to get out of range.
 ENCLOSING_RANGE = 0.63
+BRAKING = 0.7  # the share of an outside autopilot's deceleration that is counted on
 SLIDING_S = 2.0  # a hull slides if its sideways speed takes longer than this to die away
 
 
@@ -32,13 +35,21 @@ class Tunings:
 
 def safety_filter(scenario: Scenario) -> SafetyFilter:
     """The margin is for what cannot be foreseen. Without that it narrows, to let a boat through a finished ring."""
-    surprises = scenario.disturbance or scenario.sensors or scenario.links or scenario.has_weather()
-    surprises = surprises or scenario.has_waves()
+    if scenario.autopilot is not None:
+        return _behind_an_outside_autopilot(scenario, scenario.autopilot)
+    surprises = scenario.disturbance or scenario.sensors or scenario.links or scenario.drifts()
     return (
         SafetyFilter()
         if surprises or _slides(scenario.boats.hull, scenario.step_s)
         else SafetyFilter(margin=1.0, turning=1.0)
     )
+
+
+def _behind_an_outside_autopilot(scenario: Scenario, autopilot: AutopilotSettings) -> SafetyFilter:
+    """It brakes no harder than that autopilot will."""
+    hull, usual = boats_hull(scenario)[0], SafetyFilter()
+    allowed = BRAKING * autopilot.deceleration_m_s2 * float(np.min(hull.mass_u / hull.max_thrust))
+    return replace(usual, braking=min(usual.braking, allowed))
 
 
 def target_helm(scenario: Scenario) -> Pipeline:

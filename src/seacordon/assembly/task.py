@@ -6,6 +6,7 @@ import numpy as np
 
 import seacordon.runtime  # noqa: F401  (must come before JAX's first use)
 from seacordon.assignment.base import AbstractAssignment
+from seacordon.sensing.fence import Fence
 from seacordon.sensing.senses import AbstractSenses
 from seacordon.targets.behaviour import AbstractBehaviour
 from seacordon.targets.pipeline import TargetPipeline
@@ -21,6 +22,7 @@ class Task(eqx.Module):
     senses: AbstractSenses
     assignment: AbstractAssignment
     largest_team: int = eqx.field(static=True)
+    fence: Fence | None = None
 
 
 def as_arrays[T](tree: T) -> T:

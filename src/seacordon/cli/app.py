@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from seacordon.cli import benchmark, episodes, export, fit_hull, inspect, plan, reproduce, scenarios, training
+from seacordon.cli import benchmark, episodes, export, fit_hull, inspect, live, plan, reproduce, scenarios, training
 from seacordon.errors import DivergedError, InputError
 
 app = typer.Typer(
@@ -25,6 +25,7 @@ for command in (
     reproduce.reproduce,
     export.export,
     fit_hull.fit_hull,
+    live.live,
     scenarios.scenarios,
     inspect.inspect,
 ):

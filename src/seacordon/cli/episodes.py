@@ -55,8 +55,7 @@ def run(
       seacordon run cordon-6v2 --json
       seacordon run encircle-6v2 --controller mine:ring --figure ring.gif --figure tracks.pdf
     """
-    from seacordon.episodes.geojson import tracks_geojson
-    from seacordon.episodes.log import save_log, tracks_csv
+    from seacordon.episodes.log import save_episode
     from seacordon.report.results import figure_kind, save_figure
     from seacordon.storage.atomic import write_atomic
     from seacordon.storage.folders import locked_folder
@@ -66,10 +65,7 @@ def run(
         for path in figure or ():
             figure_kind(path)
         played = job.run(scenario, controller, seed=seed, episode=episode, overrides=overrides)
-        save_log(folder / "episodes.npz", played.log)
-        write_atomic(folder / "tracks.csv", tracks_csv(played.log))
-        if json.loads(str(played.log["scenario"]))["place"]:
-            write_atomic(folder / "tracks.geojson", tracks_geojson(played.log))
+        save_episode(folder, played.log)
         write_atomic(folder / "report.html", played.page())
         for path in dict.fromkeys(figure or ()):
             save_figure(played, path)

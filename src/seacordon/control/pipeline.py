@@ -8,11 +8,13 @@ from jax import Array
 
 from seacordon.control.autopilot import Autopilot, LoadObserver
 from seacordon.control.guidance import Command
+from seacordon.control.orders import order_for, steady_velocity
 from seacordon.control.safety import SafetyFilter, implied_velocity
 from seacordon.sensing.picture import Picture
 from seacordon.world.batch import tree_where
 from seacordon.world.geometry import Vec
 from seacordon.world.hull import Inputs
+from seacordon.world.outside_autopilot import Order
 
 
 def attainable(picture: Picture, wanted: Vec) -> Vec:
@@ -47,11 +49,20 @@ class Pipeline(eqx.Module):
     compensator: AbstractCompensator | None = None
     autopilot: Autopilot = eqx.field(default_factory=Autopilot)
     supervisors: tuple[AbstractSupervisor, ...] = ()
+    outside: bool = eqx.field(static=True, default=False)  # whether an outside autopilot takes the place of ours
 
     def __call__(
         self, observer: LoadObserver, picture: Picture, command: Command
-    ) -> tuple[LoadObserver, Inputs, Array]:
-        """The new memory, the hull's inputs, and where the safety filter stepped in."""
+    ) -> tuple[LoadObserver, Inputs | Order, Array]:
+        """The new memory, what the boat is given, and where the safety filter stepped in."""
+        return (observer, *self.order(picture, command)) if self.outside else self.inputs(observer, picture, command)
+
+    def order(self, picture: Picture, command: Command) -> tuple[Order, Array]:
+        wanted = command if isinstance(command, Vec) else steady_velocity(picture, picture.setup.hull.limit(command))
+        safe, _, filtered = self.safe_velocity(picture, attainable(picture, wanted))
+        return order_for(picture, safe, self.autopilot.aim), filtered
+
+    def inputs(self, observer: LoadObserver, picture: Picture, command: Command) -> tuple[LoadObserver, Inputs, Array]:
         hull, step_s = picture.setup.hull, picture.setup.step_s
         if self.safety is None and not self.supervisors:
             inputs, filtered = self.actuate(observer, picture, command), jnp.zeros_like(picture.own.u, bool)

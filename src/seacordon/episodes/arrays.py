@@ -40,6 +40,7 @@ OPTIONAL = {
     "target_current": "f ETM2",
     "target_hull_size": "f M2",
     **dict.fromkeys(("complies", "fled"), "b EM"),
+    "boat_order": "f ETN2",
     "boat_tied": "b ETN",
     "boat_charge": "f ETN",
     "movers": "f ET.3",
@@ -48,7 +49,7 @@ OPTIONAL = {
     **dict.fromkeys(("ship_names", "notes"), "U ."),
     "prediction": "f ETM5",
     "weather": "f E.6",
-    **dict.fromkeys(("shoal", "land", "no_go", "zone", "radar"), "f .2"),
+    **dict.fromkeys(("shoal", "land", "no_go", "zone", "radar", "fence"), "f .2"),
 }
 
 

@@ -40,7 +40,7 @@ class HostLoop:
             self._first = self._decide(state)  # which shows whether the code can be compiled after all
         self._on_host = self._guidance is not None and not self._guidance.plugin.traced
         # One compiled step then serves every controller that runs in Python.
-        self.controller = _obeying(controller, Given()) if self._on_host else controller
+        self.controller = obeying(controller, Given()) if self._on_host else controller
 
     def advance(self, block: Block, assembled: Assembled, state: Any, steps: int) -> tuple[Any, Any]:
         state, rows = self._stepwise(assembled, state, steps) if self._on_host else block(assembled, state)
@@ -82,12 +82,13 @@ class HostLoop:
         return f"at {time:.1f} s of episode {self._episodes[world]}, for boat {boat + 1}"
 
 
-def _obeying(controller: Controller, given: Given) -> Controller:
+def obeying(controller: Controller, given: Given) -> Controller:
+    """With commands that were decided in Python in place of the plugin."""
     whole = controller.guidance
     return replace(controller, guidance=replace(whole, guidance=given) if isinstance(whole, Advised) else given)
 
 
-def _observe(given: tuple[Task, Any], sim: SimState, memory: Any = None) -> tuple[Any, Array, Array, Array]:
+def plugins_view(given: tuple[Task, Any], sim: SimState, memory: Any = None) -> tuple[Any, Array, Array, Array]:
     """There is a memory from the first step on, and only an adviser needs it."""
     (task, whole), world = given, sim.world
     live = world.working(task.physics) & ~world.outcome.ended()
@@ -100,14 +101,14 @@ def _observe(given: tuple[Task, Any], sim: SimState, memory: Any = None) -> tupl
 def _compiled(step: Callable[..., Any], shards: int) -> tuple[Callable[..., Any], Callable[..., Any]]:
     def obey(assembled: Assembled, state: Any, given: Given) -> Any:
         task, controller = assembled
-        return step(task, _obeying(controller, given), state)
+        return step(task, obeying(controller, given), state)
 
-    return program(_observe, shards), program(obey, shards)
+    return program(plugins_view, shards), program(obey, shards)
 
 
 @jax.jit
 def _first_view(task: Task, guidance: AbstractPluginGuidance) -> tuple[Any, Array, Array, Array]:
-    return _observe((task, guidance), sim_reset(task, example_rng()))
+    return plugins_view((task, guidance), sim_reset(task, example_rng()))
 
 
 def can_be_compiled(task: Task, controller: Controller) -> bool:

@@ -14,13 +14,14 @@ import numpy as np
 from seacordon.assembly.task import Task
 from seacordon.assembly.watch import radars_of
 from seacordon.episodes.arrays import Log, misfits
+from seacordon.episodes.geojson import tracks_geojson
 from seacordon.episodes.metrics import nearest_pass
 from seacordon.episodes.rollout import Played, joined
 from seacordon.episodes.verdict import verdict
 from seacordon.errors import InputError
 from seacordon.places.loading import site_of
 from seacordon.scenario.load import Loaded
-from seacordon.storage.atomic import replacing
+from seacordon.storage.atomic import replacing, write_atomic
 from seacordon.storage.npz import DAMAGE, LARGEST_ARCHIVE, read_npz
 from seacordon.world.bodies import NEVER
 from seacordon.world.geometry import Vec
@@ -163,3 +164,11 @@ def tracks_csv(log: Log) -> str:
         table.writerows([time, "boat", n + 1, *values, teams[n] or ""] for n, values in enumerate(boats[row]))
         table.writerows([time, "target", n + 1, *values, *blanks] for n, values in enumerate(targets[row]))
     return text.getvalue()
+
+
+def save_episode(folder: Path, log: Log) -> None:
+    """The log of one episode, with its tracks as a table and, at a place, as a map."""
+    save_log(folder / "episodes.npz", log)
+    write_atomic(folder / "tracks.csv", tracks_csv(log))
+    if json.loads(str(log["scenario"]))["place"]:
+        write_atomic(folder / "tracks.geojson", tracks_geojson(log))

@@ -9,36 +9,22 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import equinox as eqx
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from seacordon.assembly.task import Task, as_arrays
 from seacordon.control.controller import Controller
 from seacordon.episodes.host_loop import Assembled, HostLoop
-from seacordon.episodes.simulator import SimState, first_memory, sim_observe, sim_reset, sim_step
+from seacordon.episodes.recording import Progress, Rows, recorded_step
+from seacordon.episodes.simulator import SimState, first_memory, sim_observe, sim_reset
 from seacordon.episodes.tally import Tally
 from seacordon.runtime import episode_devices, make_room_for_programs, placed, program, unsharded
 from seacordon.sensing.senses import AbstractSenses
-from seacordon.world.batch import gather
-from seacordon.world.hull import Motion
 from seacordon.world.rng import Rng, Use
-from seacordon.world.step import Forcing
 
 BLOCK_STEPS = 25
 BOATS_PER_BATCH = 512
-
-Rows = dict[str, Any]  # arrays `[row, ..., episode]`
-
-
-class _RolloutState(eqx.Module):
-    sim: SimState
-    memory: Any
-    tally: Tally
-    teams_shown: Array  # in the row of a ring, the team that made it
-    contact: Array
 
 
 @dataclass(frozen=True)
@@ -55,63 +41,24 @@ def worlds_per_device(task: Task) -> int:
     return 2 ** int(np.log2(np.clip(BOATS_PER_BATCH // task.layout.boats.number, 1, 64)))
 
 
-def _start(given: tuple[Task, Array], episodes: Array, use: Use) -> _RolloutState:
+def _start(given: tuple[Task, Array], episodes: Array, use: Use) -> Progress:
     """Without a controller's memory, so that all controllers share this program."""
     task, seed = given
-    sim = sim_reset(task, Rng.of_episodes(seed, episodes, use))
-    teams = sim.teams.target
-    return _RolloutState(sim, None, Tally.start(task.physics, sim.world), teams, jnp.zeros(teams.shape, bool))
+    return Progress.start(task, sim_reset(task, Rng.of_episodes(seed, episodes, use)))
 
 
 def _first_memory(assembled: Assembled, sim: SimState) -> Any:
     return first_memory(*assembled, sim)
 
 
-def _step(task: Task, controller: Controller, state: _RolloutState) -> tuple[_RolloutState, Rows]:
-    physics, world = task.physics, state.sim.world
+def _step(task: Task, controller: Controller, state: Progress) -> tuple[Progress, Rows]:
     picture = sim_observe(task, state.sim)
-    memory, inputs, filtered = controller.act(state.memory, picture)
-    sim, events = sim_step(task, state.sim, inputs)
-    around, obstacles = world.surroundings(physics), world.obstacles
-    row = {
-        **_fleet_columns("boat", world.boats, Forcing(events.inputs, around)),
-        "boat_wind": (around.wind.x, around.wind.y),
-        "target_position": (world.targets.position.x, world.targets.position.y),
-        "discs": (obstacles.position.x, obstacles.position.y, obstacles.radius),
-        "assignment": state.teams_shown.astype(jnp.int16),
-        "contact": state.contact,
-        "filtered": filtered,
-        "boat_active": world.working(physics),
-        "target_present": world.present(physics),
-        "in_ring": world.targets.ring_steps > 0,
-        "boat_stage": controller.guidance.is_ringing(memory[0], picture).astype(jnp.int8),
-        "senses": task.senses.kept_for_log(state.sim.senses),
-    }
-    if world.aftermath is not None:
-        row["boat_tied"] = world.aftermath.tied
-    if world.charge_j is not None:
-        row["boat_charge"] = world.charge_j
-    if ships := world.ships:
-        row["ships"] = ships.heading.angle(), 2 * ships.half.x, 2 * ships.half.y, ships.vessel.astype(float)
-    if world.targets.motion is not None and events.target_forcing is not None:
-        row |= _fleet_columns("target", world.targets.motion, events.target_forcing)
-    held = state.sim.teams.target
-    shown = jnp.where(gather(events.newly_ringed, held) & (held >= 0), held, sim.teams.target)
-    tally = state.tally.after(physics, state.sim, sim, events, filtered)
-    return _RolloutState(sim, memory, tally, shown, events.clearances.contact()), row
+    memory, given, filtered = controller.act(state.memory, picture)
+    ringing = controller.guidance.is_ringing(memory[0], picture)
+    return recorded_step(task, replace(state, memory=memory), given, filtered, ringing)
 
 
-def _fleet_columns(side: str, fleet: Motion, forcing: Forcing) -> Rows:
-    load, current = forcing.around.load, forcing.around.current
-    return {
-        f"{side}_state": (fleet.position.x, fleet.position.y, fleet.heading.angle(), fleet.u, fleet.v, fleet.r),
-        f"{side}_input": (forcing.inputs.thrust, forcing.inputs.moment),
-        f"{side}_load": (load.surge, load.sway, load.yaw),
-        f"{side}_current": (current.x, current.y),
-    }
-
-
-def _block(assembled: Assembled, state: _RolloutState) -> tuple[_RolloutState, Rows]:
+def _block(assembled: Assembled, state: Progress) -> tuple[Progress, Rows]:
     return jax.lax.scan(lambda now, _: _step(*assembled, now), state, length=BLOCK_STEPS)
 
 

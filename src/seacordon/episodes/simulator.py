@@ -13,15 +13,15 @@ from seacordon.assembly.task import Task
 from seacordon.assignment.base import needs_reassignment
 from seacordon.control.autopilot import LoadObserver
 from seacordon.control.controller import Controller, Memory
-from seacordon.sensing.charted_hazards import with_charted_hazards
+from seacordon.sensing.charted_hazards import with_charted_hazards, with_hazards
 from seacordon.sensing.picture import Overview, Picture
+from seacordon.sensing.remote import remote
 from seacordon.sensing.senses import setup_of
 from seacordon.world.batch import gather
-from seacordon.world.hull import Inputs
 from seacordon.world.neighbours import Teams
 from seacordon.world.rng import Rng, example_rng
 from seacordon.world.state import World
-from seacordon.world.step import Events, step
+from seacordon.world.step import Events, Given, step
 
 
 class SimState(eqx.Module):
@@ -55,7 +55,11 @@ def first_memory(task: Task, controller: Controller, sim: SimState) -> Memory:
 
 def sim_observe(task: Task, sim: SimState) -> Picture:
     picture = task.senses.picture(sim.senses, task.physics, sim.world, sim.teams)
-    return picture if task.physics.place is None else with_charted_hazards(picture, task.physics, sim.world)
+    if task.physics.place is not None:
+        picture = with_charted_hazards(picture, task.physics, sim.world)
+    if task.fence is not None:
+        picture = with_hazards(picture, [task.fence.hazards(picture.own.position)])
+    return picture if sim.world.helm is None else remote(picture, sim.world.helm)
 
 
 def picture_shapes(task: Task) -> Picture:
@@ -63,11 +67,11 @@ def picture_shapes(task: Task) -> Picture:
     return jax.eval_shape(lambda task: sim_observe(task, sim_reset(task, example_rng())), task)
 
 
-def sim_step(task: Task, sim: SimState, inputs: Inputs) -> tuple[SimState, Events]:
+def sim_step(task: Task, sim: SimState, given: Given) -> tuple[SimState, Events]:
     physics = task.physics
     behaviour, wanted = task.behaviour.steer(sim.behaviour, physics, sim.world)
     observer, command = task.target_pipeline(sim.target_observer, physics, sim.world, wanted)
-    world, events = step(physics, sim.world, inputs, sim.teams, command)
+    world, events = step(physics, sim.world, given, sim.teams, command)
     senses = task.senses.update(sim.senses, physics, world, sim.teams)
     overview = _overview(task, senses, world)
     changed = needs_reassignment(_overview(task, sim.senses, sim.world), overview)

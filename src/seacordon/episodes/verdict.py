@@ -6,8 +6,8 @@ from typing import Any
 import jax
 import numpy as np
 
+from seacordon.assembly.autopilot import boats_hull
 from seacordon.episodes.tally import SHORE, TOUCHED, Tally
-from seacordon.scenario.hulls import fleet_at
 from seacordon.scenario.schema import Scenario
 from seacordon.world.bodies import NEVER
 
@@ -103,7 +103,7 @@ def _afterwards(tally: Tally, index: int) -> str:
 
 
 def _outrun(scenario: Scenario, top_speed: Any) -> str:
-    cruise = np.min(fleet_at(scenario.boats.hull, scenario.boats.count, scenario.step_s)[0].cruise_speed)
+    cruise = np.min(boats_hull(scenario)[0].cruise_speed)
     if top_speed < cruise + 0.05:
         return ""
     return f" A target sailed at up to {top_speed:.1f} m/s, and the boats make {cruise:.1f}."

@@ -39,6 +39,11 @@ def size_of(length: float, beam: float, bow: float, stern: float, port: float, s
     return Size(length, beam or length / SLENDERNESS, placed * (bow - stern) / 2, placed * (port - starboard) / 2)
 
 
+def size_in(message: object) -> Size | None:
+    """Of a message as pyais decodes it."""
+    return size_of(0, 0, *(getattr(message, f"to_{side}", None) or 0 for side in ("bow", "stern", "port", "starboard")))
+
+
 def kind_of(stated: str) -> str | None:
     """In words, from AIS's code or from words."""
     return _KINDS.get(int(code[1])) if (code := re.fullmatch(r"(\d+)([.,]0*)?", stated.strip())) else stated.lower()

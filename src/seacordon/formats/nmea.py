@@ -5,7 +5,7 @@ from collections import Counter
 from functools import reduce
 from operator import xor
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ from seacordon.formats.nmea_clock import Clock, midnight, seconds_of_day
 from seacordon.formats.times import from_unix
 
 _SENTENCE = re.compile(r"[$!]([A-Z]{4,5},[^*$!\\]*)(?:\*([0-9A-Fa-f]{2}))?")
+UNREADABLE = (ValueError, IndexError, TypeError, OverflowError, AISBaseException)
 _VESSEL_REPORTS = {1, 2, 3, 18, 19, 27}
 _STATION_REPORTS = {4, 9, 21}  # base stations, aircraft, aids to navigation
 _NAME_REPORTS = {5, 19, 24}
@@ -27,6 +28,40 @@ _LONG_RANGE_REPORT = 27  # to a tenth of a minute, which is 185 m
 _PRECISE_WITHIN_S = 600
 
 Row = tuple[str, float, float, float, float]
+
+
+class Sentence(NamedTuple):
+    text: str
+    fields: list[str]
+    checked: bool | None  # whether its checksum is right; None if it has none
+    around: str  # the rest of its line
+
+
+def sentence_in(line: str) -> Sentence | None:
+    if not (match := _SENTENCE.search(line)):
+        return None
+    body, checksum = match.groups()
+    checked = reduce(xor, body.encode()) == int(checksum, 16) if checksum else None
+    return Sentence(match.group(), body.split(","), checked, f"{line[: match.start()]} {line[match.end() :]}".strip())
+
+
+class AisParts:
+    """Messages of which some sentences are still to come."""
+
+    def __init__(self) -> None:
+        self._waiting: dict[tuple[str, ...], list[str]] = {}
+
+    def completed(self, sentence: str, fields: list[str]) -> list[str] | None:
+        """All the sentences of a message, if this was its last."""
+        total, number, key = int(fields[1]), int(fields[2]), (fields[0], fields[1], fields[3], fields[4])
+        earlier = self._waiting.pop(key, [])
+        parts = [sentence] if number == 1 else [*earlier, sentence]
+        if len(parts) != number:
+            raise ValueError("a part is missing")
+        if number < total:
+            self._waiting[key] = parts
+            return None
+        return parts
 
 
 def read_nmea(path: Path) -> Fixes:
@@ -54,7 +89,7 @@ class _Log:
 
     def __init__(self) -> None:
         self.clock = Clock()
-        self.parts: dict[tuple[str, ...], list[str]] = {}
+        self.parts = AisParts()
         self.others: list[Row] = []
         self.coarse: list[Row] = []
         self.own_ais: list[Row] = []
@@ -66,28 +101,27 @@ class _Log:
         self.skipped: Counter[str] = Counter()
 
     def read(self, line: str) -> None:
-        if not (match := _SENTENCE.search(line)):
+        if not (sentence := sentence_in(line)):
             self.skipped["unreadable"] += bool(line)
             return
-        body, checksum = match.groups()
-        if checksum and reduce(xor, body.encode()) != int(checksum, 16):
+        if sentence.checked is False:
             self.skipped["bad_checksum"] += 1
             return
-        fields = body.split(",")
+        fields = sentence.fields
         kind = fields[0][2:]
         try:
-            self.clock.stamped(f"{line[: match.start()]} {line[match.end() :]}".strip())
+            self.clock.stamped(sentence.around)
             if kind in ("VDM", "VDO"):
-                if not checksum:
+                if not sentence.checked:
                     raise ValueError("cut short")
-                self._ais(match.group(), fields)
+                self._ais(sentence.text, fields)
             elif fields[0] == "PGHP":  # Gatehouse's time of the next AIS sentence
                 self.clock.now = midnight(*fields[2:5]) + seconds_of_day("".join(part.zfill(2) for part in fields[5:8]))
             elif not fields[0].startswith("P"):
                 self._gps(kind, fields)
         except InputError:
             raise
-        except (ValueError, IndexError, TypeError, OverflowError, AISBaseException):
+        except UNREADABLE:
             self.skipped["unreadable"] += 1
 
     def add_coarse_fixes(self) -> None:
@@ -104,23 +138,17 @@ class _Log:
         if kind == "RMC" and fields[2] == "A" and fields[1] and fields[9]:
             date = fields[9]
             time = self.clock.from_gps(midnight(date[4:], date[2:4], date[:2]) + seconds_of_day(fields[1]))
-            self.own_rmc.append(("own", time, *_position(fields[3:7]), np.nan))
+            self.own_rmc.append(("own", time, *position_of(fields[3:7]), np.nan))
         elif kind == "ZDA" and fields[1] and fields[4]:
             self.clock.from_gps(midnight(fields[4], fields[3], fields[2]) + seconds_of_day(fields[1]))
         elif kind == "GGA" and fields[6] not in ("", "0"):
             time = self.clock.from_time_of_day(seconds_of_day(fields[1]))
-            self.own_gga.append(("own", time, *_position(fields[2:6]), np.nan))
+            self.own_gga.append(("own", time, *position_of(fields[2:6]), np.nan))
         elif kind == "GLL" and fields[6:7] == ["A"] and fields[5]:
             self.clock.from_time_of_day(seconds_of_day(fields[5]))
 
     def _ais(self, sentence: str, fields: list[str]) -> None:
-        total, number, key = int(fields[1]), int(fields[2]), (fields[0], fields[1], fields[3], fields[4])
-        earlier = self.parts.pop(key, [])
-        parts = [sentence] if number == 1 else [*earlier, sentence]
-        if len(parts) != number:
-            raise ValueError("a part is missing")
-        if number < total:
-            self.parts[key] = parts
+        if not (parts := self.parts.completed(sentence, fields)):
             return
         kind = ord(parts[0].split(",")[5][0]) - ord("0")
         self.skipped[NOT_A_VESSEL] += kind in _STATION_REPORTS
@@ -143,12 +171,11 @@ class _Log:
             self.names[mmsi] = name
         if code := getattr(message, "ship_type", None):
             self.kinds[mmsi] = ais.kind_of(str(int(code)))
-        sides = [getattr(message, f"to_{side}", None) or 0 for side in ("bow", "stern", "port", "starboard")]
-        if size := ais.size_of(0, 0, *sides):
+        if size := ais.size_in(message):
             self.sizes[mmsi] = size
 
 
-def _position(fields: list[str]) -> tuple[float, float]:
+def position_of(fields: list[str]) -> tuple[float, float]:
     """Longitude and latitude from `ddmm.mmm,N,dddmm.mmm,E`."""
     lat, lon = (float(text) // 100 + float(text) % 100 / 60 for text in fields[::2])
     return {"E": lon, "W": -lon}.get(fields[3], np.nan), {"N": lat, "S": -lat}.get(fields[1], np.nan)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 # In the order of drawing. Each is `[vertex, 2]` in a log, with a row of NaN after every ring.
 AREAS = {
+    "fence": {"label": "Geofence", "fill": "#00000000", "stroke": palette.ALARM},
     "radar": {"label": "Seen by radar", "fill": "#0072b21c", "stroke": "#0072b200"},
     "shoal": {"label": "Too shallow", "fill": "#cfe3d4", "stroke": "#a9c4b0"},
     "zone": {"label": "Guarded zone", "fill": palette.ALARM + "22", "stroke": palette.ALARM},

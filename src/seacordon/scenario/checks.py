@@ -27,7 +27,8 @@ FULLEST = 0.3  # the share of a region that discs may fill; random placing jams 
 def checked_scenario(data: Mapping[str, Any]) -> Scenario:
     scenario = validated(Scenario, data)
     starts = _boat_starts, _target_starts, _obstacles
-    for check in (_format, _counts, _hulls, _target_speeds, _goal, _time, *starts, _links, _place, _escort, _waves):
+    tables = _links, _autopilot, _place, _escort, _waves
+    for check in (_format, _counts, _hulls, _target_speeds, _goal, _time, *starts, *tables):
         for problem in check(scenario):
             raise InputError(problem)
     return scenario
@@ -188,6 +189,11 @@ def _links(s: Scenario) -> Iterator[str]:
         yield "control.assignment would have no effect: with links.centre = false each boat chooses for itself"
     if s.sensors is not None and s.sensors.radars:
         yield "sensors.radars report to the command centre, and links.centre = false does away with it"
+
+
+def _autopilot(s: Scenario) -> Iterator[str]:
+    if s.autopilot is not None and s.autopilot.delay_steps(s.step_s) > MOST_DELAY_STEPS:
+        yield f"autopilot.delay_s may be {MOST_DELAY_STEPS} steps of step_s = {s.step_s} at most"
 
 
 def _escort(s: Scenario) -> Iterator[str]:

@@ -8,6 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, PrivateAttr
 
 from seacordon.plugins.plugin import Plugin
+from seacordon.scenario.autopilot_schema import AutopilotSettings
 from seacordon.scenario.fields import Name, Only, Point, Positive, Real, Settings, Size, Span, Speed, Switch, listed
 from seacordon.scenario.goal_schema import GoalSettings
 from seacordon.scenario.hulls import Hulls, coefficients_of
@@ -27,7 +28,7 @@ def _boats_start(*starts: str) -> Only:
 
 
 _ANY_OBSTACLE = Only("when there are obstacles", lambda s: s.obstacles.count + s.obstacles.moving > 0)
-_WEATHER = Only("when there is weather", lambda s: s.has_weather())
+_DRIFT_IS_KNOWN = Only("when there is weather and no [autopilot]", lambda s: s.has_weather() and s.autopilot is None)
 _SHORT_SIGHT = Only("when sensors.range_m is set", lambda s: s.sensors is not None and s.sensors.range_m is not None)
 _REASSIGNING = Only(
     "to assignment by distance at every step",
@@ -116,7 +117,7 @@ class ControlSettings(Settings):
 
     safety: bool | None = None
     """The safety filter, which alters commands to avoid contact."""
-    compensator: Annotated[Literal["none", "crab", "dqn"] | None, Name, _WEATHER] = None
+    compensator: Annotated[Literal["none", "crab", "dqn"] | None, Name, _DRIFT_IS_KNOWN] = None
     """Corrects for drift, by the calculated crab angle or the interception paper's DQN."""
     assignment: Annotated[Literal["distance", "threat", "in-turn"] | None, Name] = None
     """Least total distance, worst threat first, or by target number. The last two ignore `every_step`."""
@@ -175,6 +176,8 @@ class Scenario(Settings):
     """Faults of measurement. With neither this table nor `[links]`, boats see the truth."""
     links: Annotated[LinkSettings | None, Switch] = None
     """Faults of the radios."""
+    autopilot: Annotated[AutopilotSettings | None, Switch] = None
+    """An autopilot such as ArduPilot, which takes a speed and a heading. Without this table, boats take thrust."""
     assignment: AssignmentSettings = Field(default_factory=AssignmentSettings)
     """How boats are shared among targets."""
     control: ControlSettings = Field(default_factory=ControlSettings)
@@ -195,6 +198,9 @@ class Scenario(Settings):
 
     def has_waves(self) -> bool:
         return self.waves is not None or (self.place is not None and bool(self.place.waves))
+
+    def drifts(self) -> bool:
+        return self.has_weather() or self.has_waves()
 
     def highest_sea_m(self) -> float:
         """The fleet sails together, so its least seaworthy hull counts."""

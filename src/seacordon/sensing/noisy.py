@@ -53,19 +53,19 @@ class NoisySenses(AbstractSenses):
         return Tracker(self.sensors.target_noise(), self.process_noise)
 
     def start(self, physics: Physics, world: World) -> NoisyMemory:
-        return self._at_sea(physics, world)._briefed(physics, world)
+        return self.at_sea(physics, world)._briefed(physics, world)
 
     def update(self, memory: NoisyMemory, physics: Physics, world: World, teams: Teams) -> NoisyMemory:
-        return self._at_sea(physics, world)._updated(memory, physics, world, teams)
+        return self.at_sea(physics, world)._updated(memory, physics, world, teams)
 
-    def _at_sea(self, physics: Physics, world: World) -> "NoisySenses":
+    def at_sea(self, physics: Physics, world: World) -> "NoisySenses":
         return replace(self, sensors=self.sensors.tossed(physics, world))
 
     def _briefed(self, physics: Physics, world: World) -> NoisyMemory:
         """Boats are briefed before they sail, so all that is known at the start is known to all."""
         readings = self.sensors.read(physics, world, world.targets.course())
         everyone = jnp.ones_like(world.boats.u, bool)
-        seen, tracks = self._seen(physics, world, readings, everyone), self.tracker().start(readings.targets)
+        seen, tracks = self.seen(physics, world, readings, everyone), self.tracker().start(readings.targets)
         nobody = Teams.of(jnp.full(everyone.shape, -1), self.largest_team or 1)
         reports = self._broadcast(readings.boats, tracks, seen, nobody)
         vessels = self._followed(world, nobody)
@@ -92,10 +92,8 @@ class NoisySenses(AbstractSenses):
             rng = world.rng.fork("centre", world.steps, row_index(len(in_touch)))
             in_touch, _ = self._carry(world, vessels, rng, Vec.zeros(()), jnp.array(True))
 
-        seen = self._seen(physics, world, readings, in_touch)
-        afresh = (memory.unseen_s >= NEVER) | ~self.predicts
-        tracks = self.tracker().step(memory.tracks, readings.targets, seen, afresh, physics.step_s)
-        unseen_s = jnp.where(seen, 0.0, memory.unseen_s + physics.step_s)
+        seen = self.seen(physics, world, readings, in_touch)
+        tracks, unseen_s = self.tracked(memory.tracks, memory.unseen_s, readings.targets, seen, physics.step_s)
         broadcasts = memory.broadcasts.add(self._broadcast(navigation, tracks, unseen_s < NEVER, teams))
 
         cache = memory.cache if vessels.index is None else memory.cache.about(vessels)
@@ -106,6 +104,13 @@ class NoisySenses(AbstractSenses):
         return NoisyMemory(
             navigation, tracks, unseen_s, heading, readings.obstacles, broadcasts, cache, in_touch, reported
         )
+
+    def tracked(
+        self, tracks: TrackEstimate, unseen_s: Array, measured: Array, seen: Array, step_s: Number
+    ) -> tuple[TrackEstimate, Array]:
+        """The tracks a step later, and for how long each target has then gone unseen."""
+        afresh = (unseen_s >= NEVER) | ~self.predicts
+        return self.tracker().step(tracks, measured, seen, afresh, step_s), jnp.where(seen, 0.0, unseen_s + step_s)
 
     def overview(self, memory: NoisyMemory, physics: Physics, world: World) -> Overview:
         at_large = world.at_large(physics) & (memory.unseen_s < NEVER)
@@ -160,7 +165,7 @@ class NoisySenses(AbstractSenses):
         index = jnp.concatenate([near, jnp.where(teams.mates(), teams.members.ids(), -1), own_target])
         return Neighbours(index, vessels)
 
-    def _seen(self, physics: Physics, world: World, readings: Readings, in_touch: Array) -> Array:
+    def seen(self, physics: Physics, world: World, readings: Readings, in_touch: Array) -> Array:
         """The targets whose measurement reaches their tracker."""
         reach, targets = self.sensors.range_m, world.targets.position
         if reach is None:

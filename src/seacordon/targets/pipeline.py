@@ -30,7 +30,7 @@ class TargetPipeline(eqx.Module):
             wanted = avoid(physics, world, wanted)
         if self.helm is None or observer is None:
             return None, TargetCommand(wanted)
-        observer, inputs, _ = self.helm(observer, _helms_picture(physics, world, wanted), wanted)
+        observer, inputs, _ = self.helm.inputs(observer, _helms_picture(physics, world, wanted), wanted)
         return observer, TargetCommand(wanted, inputs)
 
 

@@ -20,6 +20,7 @@ from seacordon.world.geometry import Number, Vec
 from seacordon.world.hull import Forces, Hull, Motion
 from seacordon.world.neighbours import Neighbours, nearest
 from seacordon.world.outcome import Outcome
+from seacordon.world.outside_autopilot import Helm, OutsideAutopilot
 from seacordon.world.place import Place
 from seacordon.world.rng import Padding, Rng
 from seacordon.world.ships import Ships
@@ -47,6 +48,7 @@ class Physics(eqx.Module):
     waves: Waves | None = None
     battery: Battery | None = None
     escort: Escort | None = None
+    autopilot: OutsideAutopilot | None = None
     stationed: bool = eqx.field(static=True, default=False)  # whether idle boats go back to where they started
     stop_at_contact: bool = eqx.field(static=True, default=False)
     compensated: bool = eqx.field(static=True, default=False)  # whether steps are so short that rounding would tell
@@ -80,6 +82,7 @@ class World(eqx.Module):
     stations: Float[Vec, "boat world"] | None = None
     charge_j: Float[Array, "boat world"] | None = None
     aftermath: Aftermath | None = None
+    helm: Helm | None = None
 
     def time(self, physics: Physics) -> Array:
         return self.steps * physics.step_s

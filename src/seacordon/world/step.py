@@ -21,8 +21,11 @@ from seacordon.world.geometry import Number, Vec
 from seacordon.world.grounding import can_ground, kept_afloat
 from seacordon.world.hull import Forces, Hull, Inputs, Motion
 from seacordon.world.neighbours import Teams
+from seacordon.world.outside_autopilot import Helm, Order
 from seacordon.world.rng import Padding
 from seacordon.world.state import Physics, Surroundings, World
+
+Given = Inputs | Order | Motion  # what moves the boats; for real ones, where they were seen at the end of the step
 
 
 class TargetCommand(eqx.Module):
@@ -50,12 +53,12 @@ class Events(eqx.Module):
     used_j: Float[Array, "boat world"] | None = None  # of each battery
 
 
-def step(physics: Physics, world: World, inputs: Inputs, teams: Teams, command: TargetCommand) -> tuple[World, Events]:
+def step(physics: Physics, world: World, given: Given, teams: Teams, command: TargetCommand) -> tuple[World, Events]:
     """Move everything by one control step, then judge what came of it."""
-    around, inputs = world.surroundings(physics), _applied(physics.hull, inputs, world.working(physics))
-    boats = _sailed(physics.hull, physics.substeps, world.boats, Forcing(inputs, around), physics.step_s)
+    around = world.surroundings(physics)
+    helm, boats, inputs = _boats_sailed(physics, world, given, around)
     targets, forcing = _targets_sailed(physics, world, command)
-    moved = _moved(physics, world, boats, targets)
+    moved = _moved(physics, replace(world, helm=helm), boats, targets)
 
     formation = formation_of(moved, teams)
     in_ring = _in_ring(physics, moved, teams, formation)
@@ -119,6 +122,24 @@ def _sailed(hull: Hull, substeps: ArrayLike, fleet: Motion, forcing: Forcing, st
     """After a step, with each vessel's move in place of its position."""
     from_origin = replace(fleet, position=Vec.zeros(fleet.u.shape))
     return hull.integrate(from_origin, forcing.inputs, forcing.around.load, forcing.around.current, step_s, substeps)
+
+
+def _boats_sailed(
+    physics: Physics, world: World, given: Given, around: Surroundings
+) -> tuple[Helm | None, Motion, Inputs]:
+    """With each boat's move in place of its position, and the inputs as applied."""
+    hull, boats, powered = physics.hull, world.boats, world.working(physics)
+    if isinstance(given, Inputs):
+        inputs = _applied(hull, given, powered)
+        return world.helm, _sailed(hull, physics.substeps, boats, Forcing(inputs, around), physics.step_s), inputs
+    if isinstance(given, Motion):
+        unknown = jnp.zeros_like(boats.u)
+        return world.helm, replace(given, position=given.position - boats.position), Inputs(unknown, unknown)
+    assert physics.autopilot is not None and world.helm is not None
+    from_origin = replace(boats, position=Vec.zeros(boats.u.shape))
+    return physics.autopilot.sail(
+        world.helm, hull, from_origin, given, around.load, around.current, powered, physics.step_s
+    )
 
 
 def _targets_sailed(physics: Physics, world: World, command: TargetCommand) -> tuple[Targets, Forcing | None]:

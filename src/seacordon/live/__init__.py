@@ -1,0 +1,1 @@
+"""Running a scenario's controller on real boats, from the shore."""

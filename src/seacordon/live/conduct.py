@@ -1,0 +1,276 @@
+"""Conducting a trial: what is sent to each boat, and when all must stop."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import queue
+import signal
+import threading
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from seacordon.live import reckoning
+from seacordon.live.engine import Engine, Standing
+from seacordon.live.geofence import Geofence
+from seacordon.live.senses import TARGET, News
+from seacordon.live.shore import Shore
+from seacordon.live.vehicles import Vehicle
+from seacordon.live.watchdog import Watchdog
+from seacordon.scenario.schema import Scenario
+
+STOPPING_S, STOP_EVERY_S = 1.0, 0.1
+SHOWN_EVERY_S = 0.2
+LONGEST_SILENCE_S = 60.0
+SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+class Event(NamedTuple):
+    time_s: float
+    text: str
+
+
+class Conduct:
+    """Other threads only read `shown` and call `ask`."""
+
+    def __init__(self, shore: Shore, engine: Engine, fence: Geofence, s: Scenario, real_targets: bool) -> None:
+        assert s.autopilot is not None
+        self._shore, self._engine, self._fence, self._s, self._autopilot = shore, engine, fence, s, s.autopilot
+        self._real_targets, self._asked = real_targets, queue.SimpleQueue[tuple[str, str]]()
+        self._chosen: list[str | None] = [None] * s.targets.count
+        self._tracked = list(self._chosen)  # as at the last control step
+        self._troubles: dict[object, str | None] = {}
+        self._stopped_at = dict.fromkeys(shore.boats, -math.inf)
+        self._started_at = self._stepped_at = self._shown_at = -math.inf
+        self._standing: Standing | None = None
+        self.starts: np.ndarray | None = None  # of the boats, once the trial has begun
+        self.events: list[Event] = []
+        self.delays_s: list[float] = []
+        self.stopped_by: str | None = None  # why it ended before its time
+        self.signal: int | None = None
+        self.shown: dict[str, Any] = {}
+
+    def ask(self, action: str, target: str = "") -> None:
+        """The operator's `start`, `stop`, `choose` or `release`."""
+        self._asked.put((action, target))
+
+    def warm_up(self) -> None:
+        """Compile all that the trial will call, and let the reports that have piled up meanwhile go by."""
+        news = self.news(self._shore.clock.now())
+        self._engine.begin(news)
+        for _ in range(2):  # a program's results may differ in type from its first inputs
+            self._engine.answer(news)
+            self._engine.advance(news, news.boats[:, :6])
+        self._standing = self._engine.begin(news)
+        self._listen_for(STOPPING_S)
+
+    def run(self) -> None:
+        """Until the episode ends or is stopped. Whatever ends it, every boat that was steered is told to stop."""
+        boats = self._shore.boats
+        with (
+            contextlib.closing(Watchdog([boat.station for boat in boats], self._shore.key)) as watchdog,
+            self._signals(),
+        ):
+            try:
+                while self.stopped_by is None and not self._has_ended():
+                    self._turn()
+                    watchdog.feed([self.starts is not None and boat.is_guided() for boat in boats])
+            except BaseException as error:
+                self._stop_all(f"Stopped by an error: {error or type(error).__name__}.")
+                raise
+            finally:
+                self._bring_to_rest()
+                watchdog.feed([False] * len(boats))
+
+    def news(self, now: float) -> News:
+        shore, boats = self._shore, self._boat_table(now)
+        targets = np.zeros((len(self._chosen), len(TARGET)), np.float32)
+        targets[:, -1] = [key is not None for key in self._chosen]
+        if self._real_targets:
+            for slot, (key, before) in enumerate(zip(self._chosen, self._tracked, strict=True)):
+                targets[slot] = reckoning.target_row(
+                    shore.contacts.get(key or ""), now, self._stepped_at, key != before
+                )
+        others = list(self._others(now, boats).values())
+        contacts = reckoning.contact_rows(others, now, boats, self._s.boats.contact_m / 2)
+        elapsed_s, delay_s = min(now - self._stepped_at, self._s.step_s), max(boat.delay_s for boat in shore.boats) / 2
+        return News(boats, targets, contacts, np.float32(elapsed_s), np.float32(delay_s))
+
+    def _turn(self) -> None:
+        reported, now = self._shore.listen(), self._shore.clock.now()
+        self._obey(now)
+        if self.starts is not None and self.stopped_by is None:
+            self._guard(now)
+            if now - self._stepped_at >= self._s.step_s - 1e-6:
+                self._step(now)
+            self._steer([boat for boat in reported if boat.trouble(now) is None], now)
+        self._shore.keep_in_touch()
+        if now - self._shown_at >= SHOWN_EVERY_S:
+            self._shown_at, self.shown = now, self._view(now)
+
+    def _obey(self, now: float) -> None:
+        while not self._asked.empty():
+            action, key = self._asked.get()
+            if action == "stop":
+                self._stop_all("Stopped by the operator.")
+            elif action == "start" and self.starts is None and not self.hindrances(now):
+                self._started_at = self._stepped_at = now
+                news = self.news(now)
+                self._standing, self.starts, self._tracked = self._engine.begin(news), news.boats, list(self._chosen)
+            elif action == "choose" and key in self._choices(now) and key not in self._chosen and None in self._chosen:
+                self._chosen[self._chosen.index(None) if self._real_targets else self._choices(now).index(key)] = key
+                self._note(now, f"{key} was chosen.")
+            elif action == "release" and key in self._chosen:
+                self._chosen[self._chosen.index(key)] = None
+                self._note(now, f"{key} was let go.")
+
+    def hindrances(self, now: float) -> list[str]:
+        """Why the trial cannot start now."""
+        found = []
+        for number, boat in enumerate(self._shore.boats, 1):
+            if trouble := "is outside the fence" if self._is_outside(boat) else boat.trouble(now):
+                found.append(f"Boat {number} {trouble}.")
+        return found
+
+    def _guard(self, now: float) -> None:
+        for number, boat in enumerate(self._shore.boats, 1):
+            trouble = boat.trouble(now)
+            if trouble and boat.is_guided():
+                self._stop(boat, now)
+            done = "It is told to stop, and the others keep clear" if boat.is_guided() else "It is left to its pilot"
+            self._note_change(boat, now, trouble and f"Boat {number} {trouble}. {done}.", f"Boat {number} is back.")
+            if boat.is_guided() and self._is_outside(boat):
+                self._stop_all(f"Stopped, since boat {number} crossed the fence.")
+            if boat.age(now) > LONGEST_SILENCE_S:
+                self._stop_all(f"Stopped, since boat {number} was silent for {LONGEST_SILENCE_S:g} s.")
+        for key in filter(None, self._chosen if self._real_targets else ()):
+            lost = key not in self._shore.contacts or reckoning.is_stale(self._shore.contacts[key], now)
+            self._note_change(
+                key, now, f"{key} is silent, so it is not approached." if lost else None, f"{key} is back."
+            )
+
+    def _step(self, now: float) -> None:
+        news, truth = self.news(now), self._shore.clock.truth()
+        news = news._replace(elapsed_s=np.float32(0))
+        self._standing = self._engine.advance(news, news.boats[:, :6] if truth is None else truth)
+        self._stepped_at, self._tracked = self._stepped_at + self._s.step_s, list(self._chosen)
+        self.delays_s.append(2 * float(news.delay_s))
+        if not self._standing.sound:
+            self._stop_all("Stopped, since the controller gave a number that is not finite.")
+
+    def _steer(self, boats: list[Vehicle], now: float) -> None:
+        if not boats or self.stopped_by or self._has_ended():
+            return
+        orders = self._engine.answer(self.news(now))
+        if not np.isfinite(orders).all():
+            self._stop_all("Stopped, since the controller gave a number that is not finite.")
+            return
+        for boat, order in zip(self._shore.boats, orders.tolist(), strict=True):
+            if boat in boats:
+                boat.station.order(*order)
+
+    def _stop(self, boat: Vehicle, now: float) -> None:
+        if now - self._stopped_at[boat] >= STOP_EVERY_S - 1e-6:
+            self._stopped_at[boat] = now
+            boat.station.stop()
+
+    def _stop_all(self, why: str) -> None:
+        if self.stopped_by is None:
+            self.stopped_by = why
+            self._note(self._shore.clock.now(), why)
+
+    def _bring_to_rest(self) -> None:
+        """The first stop depends on nothing that could have failed. It is repeated, since any one may be lost."""
+        steered = self._shore.boats if self.starts is not None else []
+        for boat in filter(Vehicle.is_guided, steered):
+            boat.station.stop()
+        self.shown = self.shown | {"ended": self.stopped_by or "The trial has ended."}
+        self._listen_for(STOPPING_S, steered)
+
+    def _listen_for(self, seconds: float, stopping: list[Vehicle] | None = None) -> None:
+        until = self._shore.clock.now() + seconds
+        while (now := self._shore.clock.now()) < until:
+            for boat in filter(Vehicle.is_guided, stopping or ()):
+                self._stop(boat, now)
+            self._shore.keep_in_touch()
+            self._shore.listen()
+
+    @contextlib.contextmanager
+    def _signals(self) -> Iterator[None]:
+        def handle(number: int, _: object) -> None:
+            self.signal = number
+            self._stop_all(f"Stopped by {signal.Signals(number).name}.")
+
+        in_main = threading.current_thread() is threading.main_thread()
+        before = {number: signal.signal(number, handle) for number in (SIGNALS if in_main else ())}
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+
+    def _has_ended(self) -> bool:
+        return self.starts is not None and self._standing is not None and bool(self._standing.ended)
+
+    def _is_outside(self, boat: Vehicle) -> bool:
+        return boat.fix is not None and not self._fence.holds(boat.fix.x, boat.fix.y)
+
+    def _boat_table(self, now: float) -> np.ndarray:
+        rows = [reckoning.boat_row(boat, now, not boat.trouble(now), self._autopilot) for boat in self._shore.boats]
+        return np.array(rows, np.float32)
+
+    def _others(self, now: float, boats: np.ndarray) -> dict[str, Any]:
+        contacts = self._shore.contacts.items()
+        return {key: one for key, one in contacts if key in self._chosen or not reckoning.is_echo(one, now, boats)}
+
+    def _choices(self, now: float) -> list[str]:
+        if self._real_targets:
+            return list(self._others(now, self._boat_table(now)))
+        return [f"Target {number + 1}" for number in range(len(self._chosen))]
+
+    def _note(self, now: float, text: str) -> None:
+        self.events.append(Event(round(now - self._started_at, 2) if self.starts is not None else 0.0, text))
+
+    def _note_change(self, about: object, now: float, trouble: str | None, mended: str) -> None:
+        if self._troubles.get(about) != trouble:
+            self._troubles[about] = trouble
+            self._note(now, trouble or mended)
+
+    def _view(self, now: float) -> dict[str, Any]:
+        """For the operator's page."""
+        assert self._standing is not None
+        boats, standing, started = self._boat_table(now), self._standing, self.starts is not None
+        if self._real_targets:
+            others = self._others(now, boats).items()
+            vessels = [(key, one.label, *reckoning.reckoned(one, now)[1:3]) for key, one in others]
+        else:
+            vessels = [
+                (key, key, *at[:2]) for key, at in zip(self._choices(now), standing.targets.tolist(), strict=True)
+            ]
+        held = dict(zip(self._chosen, standing.targets[:, 4].tolist(), strict=True))
+        return {
+            "time_s": now - self._started_at if started else None,
+            "hindrances": [] if started else self.hindrances(now),
+            "boats": [
+                {
+                    **dict(zip(("x", "y", "heading", "doubt_m"), row[[0, 1, 4, 7]].tolist(), strict=True)),
+                    "link": str(boat.station.link.wire.address),
+                    "age_s": boat.age(now),
+                    "delay_s": boat.delay_s,
+                    "mode": boat.mode_name() + ("" if boat.armed else ", not armed"),
+                    "battery": boat.battery,
+                    "trouble": boat.trouble(now),
+                    "target": self._chosen[team] if started and team >= 0 else None,
+                }
+                for boat, row, team in zip(self._shore.boats, boats, standing.teams.tolist(), strict=True)
+            ],
+            "vessels": [
+                {"key": key, "label": label, "x": x, "y": y, "chosen": key in held, "held_s": held.get(key, 0.0)}
+                for key, label, x, y in vessels
+            ],
+            "room": None in self._chosen,
+            "discs": standing.discs.tolist(),
+            "events": self.events[-8:],
+        }

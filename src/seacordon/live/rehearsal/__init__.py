@@ -1,0 +1,1 @@
+"""Simulated boats in another process, which speak MAVLink as real ones do."""

@@ -1,0 +1,229 @@
+"""A trial from end to end: the links, the checks, the conduct, and the record."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from seacordon.assembly.controllers import Choice, check_choice, name_of
+from seacordon.assembly.task import Task
+from seacordon.episodes.arrays import Log
+from seacordon.episodes.log import check_size, make_log, save_episode
+from seacordon.errors import InputError
+from seacordon.live import preflight
+from seacordon.live.conduct import Conduct
+from seacordon.live.engine import Engine
+from seacordon.live.geofence import Geofence
+from seacordon.live.mavlink import read_key
+from seacordon.live.operator import OperatorPage
+from seacordon.live.page import KICKERS, expectation, trial_page
+from seacordon.live.prediction import Predictor
+from seacordon.live.rehearsal.staging import Rehearsal
+from seacordon.live.shore import Shore, WallClock
+from seacordon.live.wires import Address
+from seacordon.places.loading import site_of
+from seacordon.report.areas import AREAS, rings
+from seacordon.report.results import Result
+from seacordon.scenario.load import Loaded, Overrides, Source, load
+from seacordon.scenario.schema import Scenario
+from seacordon.sensing.fence import Fence
+from seacordon.storage.atomic import write_atomic
+from seacordon.storage.folders import locked_folder
+from seacordon.studies.evaluate import Episode
+from seacordon.world.rng import checked_seed
+
+MOST_BOATS = 16
+FilePath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Trial(Result):
+    """`summary` is the JSON document, and `predicted` the log of the same episode in the simulator."""
+
+    summary: dict[str, Any]
+    log: Log
+    predicted: Log
+    signal: int | None = None  # that stopped it
+
+    @property
+    def success(self) -> bool:
+        return bool(self.summary["success"])
+
+    def __getitem__(self, key: str) -> Any:
+        return self.summary[key]
+
+    def to_json(self) -> str:
+        return json.dumps(self.summary, indent=2, allow_nan=False)
+
+    def page(self) -> str:
+        return trial_page(self.summary, self.log, self.predicted)
+
+    def _log_to_draw(self) -> Log:
+        return self.log
+
+    def __repr__(self) -> str:
+        return f"Trial({self.summary['verdict']!r})"
+
+
+def _say(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
+
+
+def live(
+    scenario: Source,
+    controller: Choice = "learned",
+    *,
+    out: FilePath,
+    links: Sequence[str] = (),
+    rehearse: bool = False,
+    fence: FilePath | None = None,
+    origin: tuple[float, float] | None = None,
+    target_links: Sequence[str] = (),
+    feeds: Sequence[str] = (),
+    key: FilePath | None = None,
+    ardurover: FilePath | None = None,
+    speedup: float | None = None,
+    faults: Sequence[str] = (),
+    port: int = 0,
+    seed: int = 0,
+    overrides: Overrides = None,
+    say: Callable[[str], None] = _say,
+) -> Trial:
+    """Steer the boats at `links` once the operator says so, or `rehearse` with simulated ones.
+
+    Targets are simulated, unless `target_links` (MAVLink) or `feeds` (NMEA) bring real ones. `origin` is a longitude
+    and a latitude. `say` is given the address of the operator's page, among other news.
+    """
+    addresses = [[Address.of(text) for text in texts] for texts in (links, target_links, feeds)]
+    real_targets = bool(target_links or feeds)
+    _check_options(
+        bool(links), rehearse, fence, {"--ardurover": ardurover, "--speedup": speedup, "--fault": faults or None}
+    )
+    loaded, seed, secret = _steered_from_ashore(scenario, overrides), checked_seed(seed), key and read_key(Path(key))
+    check_choice(controller)
+    s = loaded.settings
+    geofence = Geofence.of(Path(fence) if fence else None, origin, s)
+    predictor = Predictor(controller, seed, Fence.of_edges(geofence.edges()))
+    boats_were = "real" if links else "ardurover" if ardurover else "stand-in"
+
+    with locked_folder(Path(out), "live") as folder, contextlib.ExitStack() as stack:
+        page, clock = stack.enter_context(OperatorPage(port)), WallClock()
+        if rehearse:
+            say("Launching the simulated boats.")
+            clock = stack.enter_context(Rehearsal(s, seed, geofence.frame, secret or None, ardurover, speedup, faults))
+            addresses[0] = clock.addresses
+        shore = stack.enter_context(Shore(clock, geofence.frame, secret or None))
+        shore.open(*addresses, antenna=s.sensors.radars[0].position if s.sensors and s.sensors.radars else None)
+        preflight.muster(shore, s.boats.count)
+        preflight.check_speed(shore.boats, s)
+
+        say("The boats answer. Simulating them with their own limits, and compiling.")
+        loaded = load(loaded, preflight.as_settings(shore.boats))
+        task, chain = predictor.assembled(loaded)
+        engine = Engine(task, chain, loaded.settings, seed, real_targets)
+        conduct = Conduct(shore, engine, geofence, loaded.settings, real_targets)
+        expected = expectation(predictor.checked(loaded, conduct.news(clock.now()).boats))
+        conduct.warm_up()
+        if rehearse:
+            _start_by_itself(conduct, clock.now(), s.targets.count * (not real_targets))
+            clock.begin()
+
+        named = {"name": loaded.name, "controller": name_of(controller), "kicker": KICKERS[boats_were]}
+        url = stack.enter_context(page.serving(conduct, **named, scene=_scene(s, geofence) | {"expected": expected}))
+        say(f"{expected}\nOperator's page: {url}")
+        try:
+            conduct.run()
+        finally:
+            if conduct.starts is not None:
+                played = engine.played(conduct.news(clock.now()))
+                log = _log(loaded, task, name_of(controller), seed, played, conduct, geofence)
+                save_episode(folder, log)
+        if conduct.starts is None:
+            raise InputError(f"{conduct.stopped_by} The trial had not started, and no boat was sent an order.")
+
+        measured = load(
+            loaded, {"autopilot.delay_s": round(float(np.median(conduct.delays_s or [s.autopilot.delay_s[1]])), 2)}
+        )
+        twin = predictor.first_episode(measured, conduct.starts)
+        summary = Episode(log).summary | {
+            "boats_were": boats_were,
+            "real_targets": real_targets,
+            "boats": [_described(boat) for boat in shore.boats],
+            "events": [event._asdict() for event in conduct.events],
+            "predicted": predictor.summary(measured, conduct.starts) | {"twin": Episode(twin).summary},
+            "report": str(folder / "report.html"),
+        }
+        trial = Trial(summary, log, twin, conduct.signal)
+        write_atomic(folder / "trial.json", trial.to_json() + "\n")
+        write_atomic(folder / "report.html", trial.page())
+    return trial
+
+
+def _check_options(has_links: bool, rehearse: bool, fence: object, for_rehearsals: dict[str, object]) -> None:
+    if has_links == rehearse:
+        raise InputError("give either --link for the boats, or --rehearse")
+    if has_links and fence is None:
+        raise InputError("real boats need a geofence: give --fence, a file with a polygon round the water they may use")
+    for option, value in for_rehearsals.items():
+        if has_links and value is not None:
+            raise InputError(f"{option} would have no effect: it applies only with --rehearse")
+
+
+def _steered_from_ashore(scenario: Source, overrides: Overrides) -> Loaded:
+    loaded = load(scenario, overrides)
+    s = loaded.settings
+    if s.control.safety is False:
+        raise InputError("control.safety = false: the safety filter cannot be turned off for real boats")
+    if s.links is not None and not s.links.centre:
+        raise InputError("links.centre = false: live boats are steered from the shore, which is a centre")
+    if s.boats.count > MOST_BOATS:
+        raise InputError(f"boats.count is {s.boats.count}, and live steers {MOST_BOATS} at most")
+    check_size(loaded, 1)
+    return load(loaded, {"control.safety": True} | ({} if s.autopilot else {"autopilot.delay_s": 0.2}))
+
+
+def _start_by_itself(conduct: Conduct, now: float, targets: int) -> None:
+    if hindrances := conduct.hindrances(now):
+        raise InputError(f"the rehearsal cannot start. {' '.join(hindrances)}")
+    for number in range(targets):
+        conduct.ask("choose", f"Target {number + 1}")
+    conduct.ask("start")
+
+
+def _scene(s: Scenario, geofence: Geofence) -> dict[str, Any]:
+    """What stays the same on the operator's map."""
+    outlines = site_of(s).outlines if s.place else {}
+    return {
+        "fence": [ring.round(1).tolist() for ring in geofence.rings()],
+        "areas": [
+            {"fill": area["fill"], "rings": [ring.astype(float).round(1).tolist() for ring in rings(outlines[name])]}
+            for name, area in AREAS.items()
+            if name in outlines
+        ],
+        "ring_m": s.ring().max_range_m,
+        "breach_m": s.asset and s.asset.breach_m,
+    }
+
+
+def _log(scenario: Loaded, task: Task, name: str, seed: int, played: Any, conduct: Conduct, fence: Geofence) -> Log:
+    log = make_log(scenario, task, name, seed, [played]) | {"fence": fence.outline()}
+    if "target_state" not in log:  # real targets, of which only the track is known
+        log.pop("target_hull_size", None)
+    if conduct.stopped_by is None or played.tally.outcome.ended().all():
+        return log
+    touched = bool(played.tally.outcome.touched.any())
+    verdict = f"{log['verdict'][0]} {conduct.stopped_by}" if touched else conduct.stopped_by
+    return log | {"outcome": np.array(["contact" if touched else "stopped"]), "verdict": np.array([verdict])}
+
+
+def _described(boat: Any) -> dict[str, Any]:
+    link, limits = str(boat.station.link.wire.address), preflight.limits_of(boat)
+    return {"link": link, "system": boat.station.system, "delay_s": round(boat.delay_s, 3), "limits": limits}

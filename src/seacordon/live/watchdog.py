@@ -1,0 +1,78 @@
+"""A second process that stops the boats if the first is killed or hangs, which it could not do for itself."""
+
+import json
+import os
+import select
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+
+from seacordon.live.mavlink import Link, Station
+from seacordon.live.wires import Address, Wire
+
+PATIENCE_S = 0.8
+REPEAT_S, REPEATS = 0.1, 10  # of a stop, since any one may be lost
+STREAM = 1  # signed stamps must rise within a stream, so this process has its own
+
+
+class Watchdog:
+    def __init__(self, stations: Sequence[Station], key: bytes | None) -> None:
+        descriptors = {station.link.wire.fileno() for station in stations}
+        self._process = subprocess.Popen(
+            [sys.executable, "-m", __name__],
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            pass_fds=tuple(descriptors),
+            start_new_session=True,  # so that Ctrl-C does not reach it
+        )
+        boats = [(s.link.wire.address, s.link.wire.fileno(), s.peer, s.system) for s in stations]
+        self._tell({"key": key and key.hex(), "boats": boats})
+        if not self._process.stdout or not self._process.stdout.readline():
+            raise OSError("the watchdog did not start")
+
+    def feed(self, guarded: Sequence[bool]) -> None:
+        """Unless it is fed again soon, it stops the boats that are marked."""
+        self._tell(list(guarded))
+
+    def close(self) -> None:
+        self._process.communicate()
+
+    def _tell(self, what: object) -> None:
+        assert self._process.stdin is not None
+        self._process.stdin.write(json.dumps(what).encode() + b"\n")
+
+
+def _watch() -> None:
+    with os.fdopen(0, "rb", 0) as told:
+        setup = json.loads(told.readline())
+        key = setup["key"] and bytes.fromhex(setup["key"])
+        addresses = {descriptor: Address(*address) for address, descriptor, _, _ in setup["boats"]}
+        links = {fd: Link(Wire.inherited(address, fd), key, STREAM) for fd, address in addresses.items()}
+        stations = [Station(links[fd], peer and tuple(peer), system) for _, fd, peer, system in setup["boats"]]
+        print(flush=True)
+
+        guarded: list[Station] = []
+        patience_s = PATIENCE_S
+        while True:
+            if not select.select([told], [], [], patience_s)[0]:
+                _stop(guarded)
+                patience_s = REPEAT_S
+            elif line := told.readline():
+                guarded = [station for station, marked in zip(stations, json.loads(line), strict=True) if marked]
+                patience_s = PATIENCE_S
+            else:
+                break
+    for _ in range(REPEATS if guarded else 0):
+        _stop(guarded)
+        time.sleep(REPEAT_S)
+
+
+def _stop(stations: Sequence[Station]) -> None:
+    for station in stations:
+        station.stop()
+
+
+if __name__ == "__main__":
+    _watch()
