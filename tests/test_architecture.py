@@ -37,7 +37,7 @@ LAYERS = [
     "planning",
     "sysid",
     "deploy",
-    "live",
+    "trials",
     "papers",
     "adapters",
     "cli",

@@ -21,4 +21,5 @@ from .studies.evaluate import run as run
 from .studies.seeds import train_seeds as train_seeds
 from .studies.train import train as train
 from .sysid.fit import fit_hull as fit_hull
+from .trials.trial import live as live
 from .world.hull import Inputs as Inputs

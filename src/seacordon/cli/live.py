@@ -56,8 +56,8 @@ def live(
       seacordon live lake.toml --fence lake.kml --link udpin:192.168.2.1:14551 --link ...
     """
     require("live", "live", "pymavlink", "serial", "pyais", "pyogrio", "pyproj", "shapely", "pandas")
-    from seacordon.live import trial as job
-    from seacordon.live.page import expectation
+    from seacordon.trials import trial as job
+    from seacordon.trials.page import expectation
 
     trial = job.live(
         scenario,

@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from seacordon.scenario.fields import Settings, Span
+from seacordon.world.outside_autopilot import REACTION_S
 
 LONGEST_DELAY_S = 5.0
 
@@ -29,9 +30,9 @@ class AutopilotSettings(Settings):
     heading_gain_per_s: Annotated[float, Field(ge=0.1, le=10)] = 2.0
     """Rate of turn for each unit of heading error (`ATC_STR_ANG_P`)."""
     delay_s: Span[Annotated[float, Field(ge=0, le=LONGEST_DELAY_S)]] = (0.2, 0.2)
-    """From a boat's report until it obeys the answer, drawn for each episode."""
+    """Of the link, from a boat's report until the answer reaches it. Drawn for each episode."""
     compass_error_deg: Annotated[float, Field(ge=0, le=30)] = 2.0
     """Standard deviation of each boat's steady compass error."""
 
     def delay_steps(self, step_s: float) -> int:
-        return math.ceil(self.delay_s[1] / step_s - 1e-6)
+        return math.ceil((self.delay_s[1] + REACTION_S) / step_s - 1e-6)

@@ -20,6 +20,7 @@ from seacordon.world.waves import GRAVITY
 MOST_DELAY_STEPS = 60
 MOST_BOATS_WITHOUT_CENTRE = 16
 MOST_STEPS = 100_000
+LONGEST_SLIDE_S = 10.0
 STEEPEST = 1 / 7  # height over length, at which a wave breaks
 FULLEST = 0.3  # the share of a region that discs may fill; random placing jams at 0.55
 
@@ -192,8 +193,16 @@ def _links(s: Scenario) -> Iterator[str]:
 
 
 def _autopilot(s: Scenario) -> Iterator[str]:
-    if s.autopilot is not None and s.autopilot.delay_steps(s.step_s) > MOST_DELAY_STEPS:
+    if s.autopilot is None:
+        return
+    if s.autopilot.delay_steps(s.step_s) > MOST_DELAY_STEPS:
         yield f"autopilot.delay_s may be {MOST_DELAY_STEPS} steps of step_s = {s.step_s} at most"
+    hull = fleet_at(s.boats.hull, s.boats.count, s.step_s)[0]
+    if (slide_s := float(np.max(hull.mass_v / hull.damping_v))) > LONGEST_SLIDE_S:
+        yield (
+            f"an outside autopilot holds a heading, and boats.hull does not go where it points: it slides sideways "
+            f"for {slide_s:.0f} s, and the limit is {LONGEST_SLIDE_S:g} s. Choose another hull, such as blueboat"
+        )
 
 
 def _escort(s: Scenario) -> Iterator[str]:

@@ -20,6 +20,9 @@ from seacordon.world.rng import Padding, Rng
 LONGEST_TICK_S = 0.1
 SPEED_BANDWIDTH, TURN_BANDWIDTH = 1.5, 3.0  # that a tuning adds to the hull's own, 1/s
 INTEGRAL_S = 3.0
+MOST_ASYMMETRY = 10.0  # of thrust ahead over thrust astern, that its mixer allows for
+REACTION_S = 0.1  # by which ArduRover lags these loops, on top of any delay of the link
+STOPPED_M_S = 0.1  # below this, a boat that is told to stop cuts its throttle (ATC_STOP_SPEED)
 
 
 class Order(eqx.Module):
@@ -98,7 +101,8 @@ class OutsideAutopilot(eqx.Module):
         rest = jnp.zeros_like(boats.u)
         lie_still = Order(rest, boats.heading.angle() + error)
         orders = jax.tree.map(lambda now: jnp.broadcast_to(now, (self.depth, *now.shape)), lie_still)
-        return Helm(Loop(rest, rest), Loop(rest, rest), orders, error, rng.fork("delay").uniform((), *self.delay_s))
+        delay_s = rng.fork("delay").uniform((), *self.delay_s) + REACTION_S
+        return Helm(Loop(rest, rest), Loop(rest, rest), orders, error, delay_s)
 
     def tick(
         self, helm: Helm, hull: Hull, own: Motion, current: Vec, order: Order, seconds: Number
@@ -119,10 +123,12 @@ class OutsideAutopilot(eqx.Module):
 
         ordered, before = _within(order.speed, limits.speed), helm.speed.wanted
         change = jnp.where(jnp.abs(ordered) < jnp.abs(before), limits.deceleration, limits.acceleration) * seconds
-        speed = replace(helm.speed, wanted=before + _within(ordered - before, change))
+        wanted = before + _within(ordered - before, change)
+        running = (jnp.abs(wanted) > 1e-6) | (jnp.abs(ahead) > STOPPED_M_S)
+        speed = Loop(wanted, helm.speed.integral * running)
 
-        thrust, moment = speed.output(speed_gains, ahead), turn.output(turn_gains, own.r)
-        inputs = hull.limit(Inputs(thrust * hull.max_thrust, moment * hull.max_moment))
+        thrust, moment = speed.output(speed_gains, ahead) * running, turn.output(turn_gains, own.r)
+        inputs = _mixed(hull, Inputs(thrust * hull.max_thrust, moment * hull.max_moment))
         speed = speed.integrated(speed_gains, ahead, thrust - inputs.thrust / hull.max_thrust, seconds)
         turn = turn.integrated(turn_gains, own.r, moment - inputs.moment / hull.max_moment, seconds)
         return replace(helm, speed=speed, turn=turn), inputs
@@ -153,6 +159,18 @@ class OutsideAutopilot(eqx.Module):
 
         rest = jnp.zeros_like(boats.u)
         return jax.lax.fori_loop(0, self.ticks, one_tick, (replace(helm, orders=orders), boats, Inputs(rest, rest)))
+
+
+def _mixed(hull: Hull, asked: Inputs) -> Inputs:
+    """Where twin propellers cannot give both, thrust and moment give way in proportion (MOT_STR_THR_MIX 0.5)."""
+    if (propellers := hull.propellers) is None:
+        return hull.limit(asked)
+    astern = jnp.maximum(propellers.max_astern, hull.max_thrust / MOST_ASYMMETRY)
+    thrust = jnp.clip(asked.thrust, -astern, hull.max_thrust)
+    moment = _within(asked.moment, jnp.minimum(hull.max_moment, propellers.arm * (jnp.maximum(thrust, 0.0) + astern)))
+    used = jnp.abs(moment) / propellers.arm
+    excess = jnp.maximum(jnp.maximum((thrust + used) / hull.max_thrust, (used - thrust) / astern), 1.0)
+    return hull.limit(Inputs(thrust, jnp.where(propellers.twin > 0, moment / excess, asked.moment)))
 
 
 def _within(value: Array, limit: Number) -> Array:

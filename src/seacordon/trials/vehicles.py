@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seacordon.formats.geodesy import LocalFrame
-from seacordon.live.mavlink import GUIDED, Station, dialect
+from seacordon.trials.mavlink import GUIDED, Station, dialect
 
 STALE_S = 1.0
 MODE_STALE_S = 5.0

@@ -7,12 +7,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from seacordon.episodes.arrays import Log
-from seacordon.live.preflight import PARAMETERS
 from seacordon.report import figures, palette
 from seacordon.report.blocks import Chart, Command, Replay, Section, Table
 from seacordon.report.episode import EpisodeView
 from seacordon.report.formatting import with_interval
 from seacordon.report.pages import study_page
+from seacordon.trials.preflight import PARAMETERS
 
 KICKERS = {"real": "Live trial", "stand-in": "Rehearsal with the stand-in", "ardurover": "Rehearsal with ArduRover"}
 

@@ -18,17 +18,6 @@ from seacordon.assembly.task import Task
 from seacordon.episodes.arrays import Log
 from seacordon.episodes.log import check_size, make_log, save_episode
 from seacordon.errors import InputError
-from seacordon.live import preflight
-from seacordon.live.conduct import Conduct
-from seacordon.live.engine import Engine
-from seacordon.live.geofence import Geofence
-from seacordon.live.mavlink import read_key
-from seacordon.live.operator import OperatorPage
-from seacordon.live.page import KICKERS, expectation, trial_page
-from seacordon.live.prediction import Predictor
-from seacordon.live.rehearsal.staging import Rehearsal
-from seacordon.live.shore import Shore, WallClock
-from seacordon.live.wires import Address
 from seacordon.places.loading import site_of
 from seacordon.report.areas import AREAS, rings
 from seacordon.report.results import Result
@@ -38,6 +27,17 @@ from seacordon.sensing.fence import Fence
 from seacordon.storage.atomic import write_atomic
 from seacordon.storage.folders import locked_folder
 from seacordon.studies.evaluate import Episode
+from seacordon.trials import preflight
+from seacordon.trials.conduct import Conduct
+from seacordon.trials.engine import Engine
+from seacordon.trials.geofence import Geofence
+from seacordon.trials.mavlink import read_key
+from seacordon.trials.operator import OperatorPage
+from seacordon.trials.page import KICKERS, expectation, trial_page
+from seacordon.trials.prediction import Predictor
+from seacordon.trials.rehearsal.staging import Rehearsal
+from seacordon.trials.shore import Shore, WallClock
+from seacordon.trials.wires import Address
 from seacordon.world.rng import checked_seed
 
 MOST_BOATS = 16

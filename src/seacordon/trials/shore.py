@@ -13,10 +13,10 @@ import numpy as np
 
 from seacordon.errors import InputError
 from seacordon.formats.geodesy import LocalFrame
-from seacordon.live.feeds import Contact, Feed
-from seacordon.live.mavlink import Link, Station, dialect
-from seacordon.live.vehicles import STALE_S, Vehicle
-from seacordon.live.wires import Address, Peer, Wire
+from seacordon.trials.feeds import Contact, Feed
+from seacordon.trials.mavlink import Link, Station, dialect
+from seacordon.trials.vehicles import STALE_S, Vehicle
+from seacordon.trials.wires import Address, Peer, Wire
 
 POLL_S = 0.02
 GREETING_S = 0.5

@@ -8,8 +8,8 @@ import sys
 import time
 from collections.abc import Sequence
 
-from seacordon.live.mavlink import Link, Station
-from seacordon.live.wires import Address, Wire
+from seacordon.trials.mavlink import Link, Station
+from seacordon.trials.wires import Address, Wire
 
 PATIENCE_S = 0.8
 REPEAT_S, REPEATS = 0.1, 10  # of a stop, since any one may be lost

@@ -16,13 +16,13 @@ import jax
 import numpy as np
 
 from seacordon.errors import InputError
-from seacordon.live import mavlink
-from seacordon.live.mavlink import Codec, dialect
-from seacordon.live.rehearsal.parameters import Wiring, limit_parameters
-from seacordon.live.rehearsal.script import TICK_S, Script
-from seacordon.live.rehearsal.sea import Sea
-from seacordon.live.rehearsal.stand_in import HOLD
-from seacordon.live.wires import Address, Peer, Wire
+from seacordon.trials import mavlink
+from seacordon.trials.mavlink import Codec, dialect
+from seacordon.trials.rehearsal.parameters import Wiring, limit_parameters
+from seacordon.trials.rehearsal.script import TICK_S, Script
+from seacordon.trials.rehearsal.sea import Sea
+from seacordon.trials.rehearsal.stand_in import HOLD
+from seacordon.trials.wires import Address, Peer, Wire
 from seacordon.world.waves import GRAVITY
 
 RATE_HZ = 100

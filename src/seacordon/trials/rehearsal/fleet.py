@@ -8,10 +8,10 @@ from collections import deque
 
 import numpy as np
 
-from seacordon.live.rehearsal.ardurover import ArduRovers
-from seacordon.live.rehearsal.script import TICK_S, Script
-from seacordon.live.rehearsal.stand_in import StandIns
-from seacordon.live.wires import Address, Peer, Wire
+from seacordon.trials.rehearsal.ardurover import ArduRovers
+from seacordon.trials.rehearsal.script import TICK_S, Script
+from seacordon.trials.rehearsal.stand_in import StandIns
+from seacordon.trials.wires import Address, Peer, Wire
 
 
 class Radio:

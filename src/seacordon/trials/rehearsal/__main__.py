@@ -42,7 +42,7 @@ def main(arguments: list[str]) -> None:
         try:
             if "--apart" in arguments:
                 _leave_the_network()
-            from seacordon.live.rehearsal.fleet import Fleet
+            from seacordon.trials.rehearsal.fleet import Fleet
 
             with Fleet(shore.recv(), radios) as fleet:
                 shore.send(None)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from pymavlink.dialects.v20 import common as dialect
 
 from seacordon.errors import InputError
-from seacordon.live.wires import Peer, Wire
+from seacordon.trials.wires import Peer, Wire
 
 SYSTEM = 245  # not 255, whose heartbeat would hide the loss of the pilot's own ground station
 GUIDED = 15

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seacordon.live.feeds import Contact
-from seacordon.live.senses import CONTACT, TARGET
-from seacordon.live.vehicles import STALE_S, Fix, Vehicle
 from seacordon.scenario.autopilot_schema import AutopilotSettings
+from seacordon.trials.feeds import Contact
+from seacordon.trials.senses import CONTACT, TARGET
+from seacordon.trials.vehicles import STALE_S, Fix, Vehicle
 
 HELD_S = 3.0  # for which ArduPilot obeys its last order
 DRIFT_M_S = 1.0  # that wind and current may give a boat that has stopped

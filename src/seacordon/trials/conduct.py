@@ -12,14 +12,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from seacordon.live import reckoning
-from seacordon.live.engine import Engine, Standing
-from seacordon.live.geofence import Geofence
-from seacordon.live.senses import TARGET, News
-from seacordon.live.shore import Shore
-from seacordon.live.vehicles import Vehicle
-from seacordon.live.watchdog import Watchdog
 from seacordon.scenario.schema import Scenario
+from seacordon.trials import reckoning
+from seacordon.trials.engine import Engine, Standing
+from seacordon.trials.geofence import Geofence
+from seacordon.trials.senses import TARGET, News
+from seacordon.trials.shore import Shore
+from seacordon.trials.vehicles import Vehicle
+from seacordon.trials.watchdog import Watchdog
 
 STOPPING_S, STOP_EVERY_S = 1.0, 0.1
 SHOWN_EVERY_S = 0.2

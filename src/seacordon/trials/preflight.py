@@ -7,11 +7,11 @@ import numpy as np
 
 from seacordon.assembly.autopilot import boats_hull
 from seacordon.errors import InputError
-from seacordon.live.shore import Shore
-from seacordon.live.vehicles import LONGEST_DELAY_S, Vehicle
 from seacordon.report.formatting import counted, listed
 from seacordon.scenario.autopilot_schema import AutopilotSettings
 from seacordon.scenario.schema import Scenario
+from seacordon.trials.shore import Shore
+from seacordon.trials.vehicles import LONGEST_DELAY_S, Vehicle
 
 PATIENCE_S = 15.0
 ASKING_S = 0.3

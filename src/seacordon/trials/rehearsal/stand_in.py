@@ -1,19 +1,22 @@
 """A stand-in for ArduPilot Rover: the simulator's model of its loops, behind as much MAVLink as the shore uses."""
 
 import math
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from seacordon.live import mavlink
-from seacordon.live.mavlink import Codec, dialect
-from seacordon.live.reckoning import HELD_S
-from seacordon.live.rehearsal.parameters import limit_parameters
-from seacordon.live.rehearsal.script import TICK_S, Script
-from seacordon.live.rehearsal.sea import Sea
+from seacordon.trials import mavlink
+from seacordon.trials.mavlink import Codec, dialect
+from seacordon.trials.reckoning import HELD_S
+from seacordon.trials.rehearsal.parameters import limit_parameters
+from seacordon.trials.rehearsal.script import TICK_S, Script
+from seacordon.trials.rehearsal.sea import Sea
+from seacordon.world.outside_autopilot import REACTION_S
 
 HOLD = 4
+STOP = (0.0, 0.0, True)
 
 
 class StandIn:
@@ -23,11 +26,13 @@ class StandIn:
         self.mode, self._system, self._parameters = mavlink.GUIDED, system, parameters
         self._codec = Codec(system, dialect.MAV_COMP_ID_AUTOPILOT1, key)
         self._intervals, self._due = {dialect.MAVLINK_MSG_ID_HEARTBEAT: 1.0}, dict[int, float]()
-        self._order, self._ordered_at = (0.0, 0.0, True), -math.inf
+        self._orders = deque([(-math.inf, STOP)])  # each with the time at which it takes effect
 
     def order(self, now: float) -> tuple[float, float, bool]:
-        in_force = self.mode == mavlink.GUIDED and now - self._ordered_at <= HELD_S
-        return self._order if in_force else (0.0, 0.0, True)
+        while len(self._orders) > 1 and self._orders[1][0] <= now + 1e-6:
+            self._orders.popleft()
+        since, order = self._orders[0]
+        return order if self.mode == mavlink.GUIDED and now - since <= HELD_S else STOP
 
     def answers(self, now: float, packets: list[bytes]) -> Iterator[bytes]:
         for packet in packets:
@@ -39,7 +44,7 @@ class StandIn:
         match message.get_type():
             case "SET_POSITION_TARGET_LOCAL_NED" if self.mode == mavlink.GUIDED:
                 stopping = message.type_mask == mavlink.SPEED_AND_TURN
-                self._order, self._ordered_at = (message.vx, math.pi / 2 - message.yaw, stopping), now
+                self._orders.append((now + REACTION_S, (message.vx, math.pi / 2 - message.yaw, stopping)))
             case "COMMAND_LONG" if message.command == dialect.MAV_CMD_SET_MESSAGE_INTERVAL:
                 self._intervals[int(message.param1)] = message.param2 / 1e6
             case "PARAM_REQUEST_READ" if (name := message.param_id) in self._parameters:

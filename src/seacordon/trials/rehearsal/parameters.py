@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seacordon.world.hull import Hull
-from seacordon.world.outside_autopilot import tuning
+from seacordon.world.outside_autopilot import MOST_ASYMMETRY, tuning
 from seacordon.world.state import Physics
 from seacordon.world.waves import GRAVITY
 
 STOPPED_US, SPAN_US = 1500, 500
-MOST_ASYMMETRY = 10.0
 
 
 def limit_parameters(physics: Physics) -> dict[str, float]:
@@ -64,7 +63,7 @@ class Wiring(NamedTuple):
             "MOT_THR_MAX": 100 * throttle,
             "MOT_SLEWRATE": 100 * throttle,
             "MOT_THST_ASYM": self.asymmetry,
-            "MOT_STR_THR_MIX": self.twin,
+            "MOT_STR_THR_MIX": 0.5 * self.twin,
             "ATC_BRAKE": reverses,
             "CRUISE_THROTTLE": 50 * throttle,
             "CRUISE_SPEED": 0.5 / speed.forward,

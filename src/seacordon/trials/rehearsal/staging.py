@@ -19,9 +19,9 @@ import numpy as np
 from seacordon.assembly.build import build
 from seacordon.errors import InputError
 from seacordon.formats.geodesy import LocalFrame
-from seacordon.live.rehearsal.script import FAULTS, TICK_S, Fault, Script
-from seacordon.live.wires import Address, Wire
 from seacordon.scenario.schema import Scenario
+from seacordon.trials.rehearsal.script import FAULTS, TICK_S, Fault, Script
+from seacordon.trials.wires import Address, Wire
 from seacordon.world.disturbance import Disturbance
 
 FASTEST = 1000.0
@@ -59,7 +59,7 @@ class Rehearsal(contextlib.ExitStack):
             self.addresses = [Address("udpout", *end.getsockname()) for end in ends[1:]]
             descriptors = [end.fileno() for end in ends]
             apart = ["--apart"] * bool(self._script.ardurover)
-            command = [sys.executable, "-m", "seacordon.live.rehearsal", *map(str, descriptors), *apart]
+            command = [sys.executable, "-m", "seacordon.trials.rehearsal", *map(str, descriptors), *apart]
             self.enter_context(subprocess.Popen(command, pass_fds=descriptors, start_new_session=True))
         self._boats = self.enter_context(Connection(ours.detach()))
         self._tell(self._script)

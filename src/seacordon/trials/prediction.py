@@ -14,13 +14,14 @@ from seacordon.episodes.arrays import Log
 from seacordon.episodes.log import make_log
 from seacordon.episodes.rollout import joined, play
 from seacordon.errors import InputError
-from seacordon.live.engine import starting_at
-from seacordon.live.preflight import PARAMETERS, tighter_than_usual
 from seacordon.report.formatting import listed, percent
 from seacordon.scenario.load import Loaded, load
 from seacordon.sensing.fence import Fence
+from seacordon.trials.engine import starting_at
+from seacordon.trials.preflight import PARAMETERS, tighter_than_usual
 
 EPISODES = 128
+MOST_CONTACT = 0.1
 DOUBTFUL, HELD_BACK = 0.75, 0.25  # shares of success: below which limits are suspect, and that they may cost
 
 
@@ -48,8 +49,13 @@ class Predictor:
         return make_log(scenario, task, name_of(self.choice), self.seed, played)
 
     def checked(self, scenario: Loaded, starts: np.ndarray) -> dict[str, Any]:
-        """The summary, unless it is the boats' own limits that would make them fail."""
+        """The summary, unless the boats would be likely to touch, or their own limits would make them fail."""
         found, s = self.summary(scenario, starts), scenario.settings
+        if (contact := found["contact"]["value"]) > MOST_CONTACT:
+            raise InputError(
+                f"{percent(contact)} of simulated episodes have contact, and the limit is {percent(MOST_CONTACT)}. "
+                "Move the boats apart and clear of hazards, widen the ring, or choose another controller."
+            )
         assert s.autopilot is not None
         cruise = float(np.min(boats_hull(s.model_copy(update={"autopilot": None}))[0].cruise_speed))
         if (success := found["success"]["value"]) >= DOUBTFUL or not (usual := tighter_than_usual(s.autopilot, cruise)):

@@ -9,8 +9,8 @@ import pyais
 from seacordon.formats import ais
 from seacordon.formats.geodesy import LocalFrame
 from seacordon.formats.nmea import UNREADABLE, AisParts, position_of, sentence_in
-from seacordon.live.vehicles import Fix
-from seacordon.live.wires import Wire
+from seacordon.trials.vehicles import Fix
+from seacordon.trials.wires import Wire
 
 KNOT, MILE = 1852 / 3600, 1852.0
 AIS_STALE_S, RADAR_STALE_S = 35.0, 10.0  # class B reports every 30 s

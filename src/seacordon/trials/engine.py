@@ -20,7 +20,6 @@ from seacordon.episodes.host_loop import can_be_compiled, obeying, plugins_view
 from seacordon.episodes.recording import Progress, recorded_step
 from seacordon.episodes.rollout import Played
 from seacordon.episodes.simulator import first_memory, sim_observe, sim_reset
-from seacordon.live.senses import BOAT, TARGET, LiveSenses, News, columns, motion_of
 from seacordon.plugins.calling import raise_faults
 from seacordon.plugins.guidance import Given, TracedMemory
 from seacordon.plugins.plugin import plugins_in
@@ -29,9 +28,11 @@ from seacordon.scenario.schema import Scenario
 from seacordon.scenario.sensing_schema import SensorSettings
 from seacordon.targets.behaviour import AbstractBehaviour
 from seacordon.targets.pipeline import TargetPipeline
+from seacordon.trials.senses import BOAT, TARGET, LiveSenses, News, columns, motion_of
 from seacordon.world.batch import gather
 from seacordon.world.bodies import NEVER
 from seacordon.world.geometry import Vec
+from seacordon.world.outside_autopilot import REACTION_S
 from seacordon.world.rng import Rng
 from seacordon.world.spawn import Box
 from seacordon.world.state import Physics, World
@@ -191,7 +192,7 @@ def _news(task: Task) -> News:
 
 def _delayed(task: Task, state: Progress) -> Progress:
     world: Any = state.sim.world
-    helm = replace(world.helm, delay_s=_news(task).delay_s + 0 * world.helm.delay_s)
+    helm = replace(world.helm, delay_s=jnp.full_like(world.helm.delay_s, _news(task).delay_s + REACTION_S))
     return replace(state, sim=replace(state.sim, world=replace(world, helm=helm)))
 
 

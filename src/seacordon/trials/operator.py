@@ -14,8 +14,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from seacordon.errors import InputError
-from seacordon.live.conduct import Conduct
 from seacordon.report.pages import render
+from seacordon.trials.conduct import Conduct
 
 ACTIONS = ("start", "stop", "choose", "release")
 HEADERS = {"Cache-Control": "no-store", "Referrer-Policy": "no-referrer", "X-Frame-Options": "DENY"}

@@ -13,11 +13,11 @@ from jax import Array
 from jax.flatten_util import ravel_pytree
 
 from seacordon.assembly.task import as_arrays
-from seacordon.live.rehearsal.script import TICK_S, Script
+from seacordon.trials.rehearsal.script import TICK_S, Script
 from seacordon.world.batch import tree_where
 from seacordon.world.geometry import Vec
 from seacordon.world.hull import Inputs
-from seacordon.world.outside_autopilot import Order
+from seacordon.world.outside_autopilot import REACTION_S, Order
 from seacordon.world.rng import Rng
 from seacordon.world.spawn import Layout
 from seacordon.world.state import World
@@ -35,7 +35,7 @@ class Sea:
         self._substeps = math.ceil(seconds * int(physics.substeps) / float(physics.step_s))
         self._physics = as_arrays(replace(physics, step_s=seconds, disturbance=script.disturbance))
         self._seconds, self._world = seconds, replace(world, steps=0.0 * world.steps)
-        self.compass_error, self.delay_s = np.ravel(world.helm.compass_error), float(world.helm.delay_s[0])
+        self.compass_error, self.delay_s = np.ravel(world.helm.compass_error), float(world.helm.delay_s[0]) - REACTION_S
 
         moving = world.boats, world.helm, world.disturbance, Vec.zeros(world.boats.u.shape)
         self._state, self._unravel = ravel_pytree(moving)
