@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from pytest import approx
-from test_report import browser, picture, scripted_log, visit, words  # noqa: F401
+from test_report import picture, scripted_log, visit, words  # noqa: F401
 
 import seacordon
 from seacordon.episodes import metrics

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from page_checks import LAPTOP, PHONE, above_the_fold, copied, phone_faults, print_faults, resize, swipe
 from pytest import approx
-from test_report import HOSTILE, browser, estimate, evaluation, scripted_log, visit, words  # noqa: F401
+from test_report import HOSTILE, estimate, evaluation, scripted_log, visit, words  # noqa: F401
 
 import seacordon
 from seacordon.errors import InputError

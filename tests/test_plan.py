@@ -12,7 +12,7 @@ import jax
 import numpy as np
 import pytest
 from page_checks import LAPTOP, above_the_fold, phone_faults, print_faults
-from test_report import browser, visit  # noqa: F401
+from test_report import visit  # noqa: F401
 from typer.testing import CliRunner
 
 import seacordon

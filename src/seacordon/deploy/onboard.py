@@ -11,7 +11,7 @@ import numpy as np
 from seacordon.control.controller import Controller
 from seacordon.errors import InputError
 from seacordon.sensing.picture import Picture, Setup, Tracks
-from seacordon.world.geometry import Vec
+from seacordon.world.geometry import Vec, wrap
 from seacordon.world.hull import Motion
 from seacordon.world.rng import Rng
 
@@ -49,6 +49,8 @@ OUTPUTS = {
     "moment": "N m, anticlockwise; hold it likewise",
     "filtered": "the safety filter changed this command",
     "next_memory": "the next decision's memory",
+    "speed": "m/s over ground along the bow, for an outside autopilot, in place of thrust and moment",
+    "heading": "rad, clockwise from north, to go with that speed",
 }
 _VECTORS, _FLAGS = ("position", "velocity", "bow", "wind", "current"), ("known", "ringed", "is_boat")
 
@@ -80,10 +82,14 @@ class OnboardController:
             jnp.where(started[0] > 0, piece.reshape(first.shape).astype(first.dtype), first)
             for piece, first in zip(pieces, firsts, strict=True)
         ]
-        memory, inputs, filtered = self.controller.act(jax.tree.unflatten(structure, kept), self._picture(given))
-        flat = [leaf.ravel().astype(np.float32) for leaf in jax.tree.leaves(memory)]
+        (memory, observer), picture = jax.tree.unflatten(structure, kept), self._picture(given)
+        memory, command = self.controller.guidance.act(memory, picture)
+        observer, inputs, filtered = self.controller.pipeline.inputs(observer, picture, command)
+        order, _ = self.controller.pipeline.order(picture, command)
+        flat = [leaf.ravel().astype(np.float32) for leaf in jax.tree.leaves((memory, observer))]
         outputs = inputs.thrust[0, 0], inputs.moment[0, 0], filtered[0, 0], jnp.concatenate([jnp.ones(1), *flat])
-        return dict(zip(OUTPUTS, outputs, strict=True))
+        compass = wrap(jnp.pi / 2 - order.heading[0, 0])
+        return dict(zip(OUTPUTS, (*outputs, order.speed[0, 0], compass), strict=True))
 
     def _first_memory(self) -> Any:
         return self.controller.init(Rng(*jnp.zeros((2, 1, 1), jnp.uint32)), self.setup)

@@ -51,8 +51,11 @@ def _named(plan: Summary, *, held: bool) -> str:
 def _behaviours(answer: Summary) -> Iterator[str]:
     if (worst := answer["worst_behaviour"]) is None:
         return
+    if worst == "straight":
+        yield "The worst behaviour is to sail straight, which no tactic betters."
+        return
     yield f"The worst behaviour is {worst}: a target that {words.manner(worst)}."
-    if worst != "straight" and answer["docile_fleet"] is not None:
+    if answer["docile_fleet"] is not None:
         yield f"A target that sails straight would need {counted(answer['docile_fleet'], 'boat')}."
 
 

@@ -67,6 +67,9 @@ def _boats(s: Scenario, told: _Told) -> Lines:
         c = coefficients_of(hull)
         name = hull if isinstance(hull, str) else c.description or "your own"
         yield f"Boats: {name}, {c.length_m:g} m long, at up to {c.cruise_speed_m_s or c.top_speed():.1f} m/s."
+    if s.autopilot is not None:
+        cap = f", and cap their speed at {told('autopilot.speed_m_s', 'm/s')}" if s.autopilot.speed_m_s else ""
+        yield f"Their own autopilots take a speed and a heading, {told('autopilot.delay_s', 's')} late{cap}."
     if s.searches():
         yield "Boats that have no target search along spirals, and do not wait at their stations."
     else:

@@ -63,11 +63,12 @@ def _draw_scale(ax: Axes, reach: float) -> None:
 
 def roses(cases: Sequence[Mapping[str, Any]]) -> Figure:
     figure, axes = figures.subplots(1, len(cases), height=4.0, subplot_kw={"projection": "polar"}, squeeze=False)
+    top = max(0.05, *(1.1 * sector["through"]["value"] for case in cases for sector in case["sectors"]))
     with figures.style():
         for ax, case in zip(axes[0], cases, strict=True):
             first, last = np.radians([sector["bearing_deg"] for sector in case["sectors"]]).T
             shares = [sector["through"]["value"] for sector in case["sectors"]]
-            top = max(0.05, 1.1 * max(shares))
+
             ax.bar(first, top, last - first, align="edge", color=palette.COLOURS[5], alpha=0.15)
             ax.bar(first, shares, last - first, align="edge", color=palette.COLOURS[1])
             ax.set(theta_zero_location="N", theta_direction=-1, ylim=(0, top), title=counted(case["boats"], "boat"))

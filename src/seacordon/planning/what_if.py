@@ -113,4 +113,5 @@ def _boats_at(s: Scenario, factor: float) -> dict[str, Any]:
         figures, speed = hull.model_dump(exclude_none=True), factor * hull.top_speed()
         figures["drive"]["max_thrust_n"] = hull.damping.surge * speed + hull.quadratic.surge * speed**2
         hulls.append(figures | ({"cruise_speed_m_s": factor * hull.cruise_speed_m_s} if hull.cruise_speed_m_s else {}))
-    return {"boats.hull": hulls}
+    cap = s.autopilot and s.autopilot.speed_m_s
+    return {"boats.hull": hulls} | ({"autopilot.speed_m_s": factor * cap} if cap else {})
