@@ -49,9 +49,7 @@ def _physics(s: Scenario) -> Physics:
             gaps=s.goal.gap_rule if ring else "any",
         ),
         breach_m=None if s.asset is None else s.asset.breach_m,
-        disturbance=None
-        if s.disturbance is None
-        else Disturbance.sampled(s.step_s, s.disturbance.alpha_per_s, s.disturbance.strength),
+        disturbance=disturbance_of(s, s.step_s),
         weather=None if s.weather is None else CellWeather(s.weather.cell_m, s.weather.wind_m_s, s.weather.current_m_s),
         substeps=np.int32(substeps),
         target_hull=target_hull,
@@ -63,6 +61,10 @@ def _physics(s: Scenario) -> Physics:
         stationed=s.keeps_stations(),
         compensated=_rounding_tells(s, float(np.min(hull.cruise_speed))),
     )
+
+
+def disturbance_of(s: Scenario, every_s: float) -> Disturbance | None:
+    return Disturbance.sampled(every_s, s.disturbance.alpha_per_s, s.disturbance.strength) if s.disturbance else None
 
 
 def _rounding_tells(s: Scenario, cruise_m_s: float) -> bool:

@@ -8,7 +8,7 @@ import typer
 
 from seacordon.cli.episodes import new_folder
 from seacordon.cli.options import CONTROLLER_HELP, JsonOption, ScenarioArgument, SeedOption, SetOption
-from seacordon.errors import InputError, require
+from seacordon.errors import InputError
 
 _ADDRESS = "udpin:HOST:PORT, udpout:HOST:PORT, tcp:HOST:PORT or serial:DEVICE:BAUD"
 
@@ -55,7 +55,6 @@ def live(
       seacordon live cordon-3v1 --rehearse --set links.loss=0.3 --fault cut:2@60
       seacordon live lake.toml --fence lake.kml --link udpin:192.168.2.1:14551 --link ...
     """
-    require("live", "live", "pymavlink", "serial", "pyais", "pyogrio", "pyproj", "shapely", "pandas")
     from seacordon.trials import trial as job
     from seacordon.trials.page import expectation
 

@@ -23,12 +23,10 @@ class Series:
 
 
 def time_series(episode: EpisodeView) -> dict[str, Series]:
-    """The series named range, speed, heading, thrust and moment, and where they apply, gap and hold."""
+    """The series named range, speed and heading, then thrust and moment or else order. Also gap and hold, if any."""
     teams, state = episode["assignment"], episode["boat_state"]
     own_target: np.ndarray = np.take_along_axis(episode["target_position"], np.maximum(teams, 0)[..., None], axis=1)
     east, north = np.moveaxis(state[..., :2] - own_target, -1, 0)
-    inputs: np.ndarray = episode["boat_input"].astype(float)
-    inputs[-1] = np.nan  # no step follows the last row
     found = {
         "range": Series("Range to own target", "m", np.where(teams < 0, np.nan, np.hypot(east, north)), episode.band)
     }
@@ -39,12 +37,17 @@ def time_series(episode: EpisodeView) -> dict[str, Series]:
         stood = np.where(holds.at_large | ~episode["target_present"], stood, holds.hold_s)
         own = np.where(teams < 0, np.nan, np.take_along_axis(stood, np.maximum(teams, 0), axis=1))
         found["hold"] = Series("Hold on own target", "s", own, limits=(0.0, holds.hold_s))
-    return found | {
-        "speed": Series("Speed over ground", "m/s", _ground_speeds(episode), targets=target_speeds(episode)),
-        "heading": Series("Compass heading", "degrees", (90 - np.degrees(state[..., 2])) % 360, period=360),
-        "thrust": Series("Thrust", "N", inputs[..., 0]),
-        "moment": Series("Yaw moment", "N m", inputs[..., 1]),
-    }
+    found["speed"] = Series("Speed over ground", "m/s", _ground_speeds(episode), targets=target_speeds(episode))
+    found["heading"] = Series("Compass heading", "degrees", (90 - np.degrees(state[..., 2])) % 360, period=360)
+    if "boat_order" in episode:
+        return found | {"order": Series("Ordered speed", "m/s", _through_steps(episode["boat_order"])[..., 0])}
+    thrust, moment = np.moveaxis(_through_steps(episode["boat_input"]), -1, 0)
+    return found | {"thrust": Series("Thrust", "N", thrust), "moment": Series("Yaw moment", "N m", moment)}
+
+
+def _through_steps(values: np.ndarray) -> np.ndarray:
+    """With NaN in the last row, which no step follows."""
+    return np.concatenate([values[:-1], np.full_like(values[-1:], np.nan)]).astype(float)
 
 
 def target_speeds(episode: EpisodeView) -> np.ndarray:

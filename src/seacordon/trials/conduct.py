@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import math
 import queue
 import signal
@@ -13,16 +14,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seacordon.scenario.schema import Scenario
-from seacordon.trials import reckoning
+from seacordon.trials import reckoning, view
 from seacordon.trials.engine import Engine, Standing
 from seacordon.trials.geofence import Geofence
-from seacordon.trials.senses import TARGET, News
+from seacordon.trials.selection import Selection
+from seacordon.trials.senses import News
 from seacordon.trials.shore import Shore
-from seacordon.trials.vehicles import Vehicle
+from seacordon.trials.vehicles import LONGEST_DELAY_S, Vehicle
 from seacordon.trials.watchdog import Watchdog
 
 STOPPING_S, STOP_EVERY_S = 1.0, 0.1
-SHOWN_EVERY_S = 0.2
+SHOWN_EVERY_S, SHOWN_EVENTS = 0.2, 8
+NOT_FINITE = "Stopped, since the controller gave a number that is not finite."
 LONGEST_SILENCE_S = 60.0
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -35,19 +38,17 @@ class Event(NamedTuple):
 class Conduct:
     """Other threads only read `shown` and call `ask`."""
 
-    def __init__(self, shore: Shore, engine: Engine, fence: Geofence, s: Scenario, real_targets: bool) -> None:
+    def __init__(self, shore: Shore, engine: Engine, fence: Geofence, s: Scenario, selection: Selection) -> None:
         assert s.autopilot is not None
         self._shore, self._engine, self._fence, self._s, self._autopilot = shore, engine, fence, s, s.autopilot
-        self._real_targets, self._asked = real_targets, queue.SimpleQueue[tuple[str, str]]()
-        self._chosen: list[str | None] = [None] * s.targets.count
-        self._tracked = list(self._chosen)  # as at the last control step
+        self._selection, self._asked = selection, queue.SimpleQueue[tuple[str, str]]()
         self._troubles: dict[object, str | None] = {}
         self._stopped_at = dict.fromkeys(shore.boats, -math.inf)
         self._started_at = self._stepped_at = self._shown_at = -math.inf
         self._standing: Standing | None = None
         self.starts: np.ndarray | None = None  # of the boats, once the trial has begun
         self.events: list[Event] = []
-        self.delays_s: list[float] = []
+        self._delays_s: list[float] = []
         self.stopped_by: str | None = None  # why it ended before its time
         self.signal: int | None = None
         self.shown: dict[str, Any] = {}
@@ -64,6 +65,7 @@ class Conduct:
             self._engine.answer(news)
             self._engine.advance(news, news.boats[:, :6])
         self._standing = self._engine.begin(news)
+        gc.collect()  # now, so that a full collection is not due in the middle of the trial
         self._listen_for(STOPPING_S)
 
     def run(self) -> None:
@@ -86,17 +88,15 @@ class Conduct:
 
     def news(self, now: float) -> News:
         shore, boats = self._shore, self._boat_table(now)
-        targets = np.zeros((len(self._chosen), len(TARGET)), np.float32)
-        targets[:, -1] = [key is not None for key in self._chosen]
-        if self._real_targets:
-            for slot, (key, before) in enumerate(zip(self._chosen, self._tracked, strict=True)):
-                targets[slot] = reckoning.target_row(
-                    shore.contacts.get(key or ""), now, self._stepped_at, key != before
-                )
-        others = list(self._others(now, boats).values())
+        targets = self._selection.table(shore.contacts, now, self._stepped_at)
+        others = list(self._selection.others(shore.contacts, now, boats).values())
         contacts = reckoning.contact_rows(others, now, boats, self._s.boats.contact_m / 2)
         elapsed_s, delay_s = min(now - self._stepped_at, self._s.step_s), max(boat.delay_s for boat in shore.boats) / 2
         return News(boats, targets, contacts, np.float32(elapsed_s), np.float32(delay_s))
+
+    def usual_delay_s(self) -> float:
+        """There and back, to the slowest boat."""
+        return min(float(np.median(self._delays_s or self._autopilot.delay_s)), LONGEST_DELAY_S)
 
     def _turn(self) -> None:
         reported, now = self._shore.listen(), self._shore.clock.now()
@@ -118,12 +118,11 @@ class Conduct:
             elif action == "start" and self.starts is None and not self.hindrances(now):
                 self._started_at = self._stepped_at = now
                 news = self.news(now)
-                self._standing, self.starts, self._tracked = self._engine.begin(news), news.boats, list(self._chosen)
-            elif action == "choose" and key in self._choices(now) and key not in self._chosen and None in self._chosen:
-                self._chosen[self._chosen.index(None) if self._real_targets else self._choices(now).index(key)] = key
+                self._standing, self.starts = self._engine.begin(news), news.boats
+                self._selection.mark_tracked()
+            elif action == "choose" and self._selection.choose(key, self._shore.contacts):
                 self._note(now, f"{key} was chosen.")
-            elif action == "release" and key in self._chosen:
-                self._chosen[self._chosen.index(key)] = None
+            elif action == "release" and self._selection.release(key):
                 self._note(now, f"{key} was let go.")
 
     def hindrances(self, now: float) -> list[str]:
@@ -145,7 +144,7 @@ class Conduct:
                 self._stop_all(f"Stopped, since boat {number} crossed the fence.")
             if boat.age(now) > LONGEST_SILENCE_S:
                 self._stop_all(f"Stopped, since boat {number} was silent for {LONGEST_SILENCE_S:g} s.")
-        for key in filter(None, self._chosen if self._real_targets else ()):
+        for key in filter(None, self._selection.chosen if self._selection.real else ()):
             lost = key not in self._shore.contacts or reckoning.is_stale(self._shore.contacts[key], now)
             self._note_change(
                 key, now, f"{key} is silent, so it is not approached." if lost else None, f"{key} is back."
@@ -155,17 +154,18 @@ class Conduct:
         news, truth = self.news(now), self._shore.clock.truth()
         news = news._replace(elapsed_s=np.float32(0))
         self._standing = self._engine.advance(news, news.boats[:, :6] if truth is None else truth)
-        self._stepped_at, self._tracked = self._stepped_at + self._s.step_s, list(self._chosen)
-        self.delays_s.append(2 * float(news.delay_s))
+        self._stepped_at += self._s.step_s
+        self._selection.mark_tracked()
+        self._delays_s.append(2 * float(news.delay_s))
         if not self._standing.sound:
-            self._stop_all("Stopped, since the controller gave a number that is not finite.")
+            self._stop_all(NOT_FINITE)
 
     def _steer(self, boats: list[Vehicle], now: float) -> None:
         if not boats or self.stopped_by or self._has_ended():
             return
         orders = self._engine.answer(self.news(now))
         if not np.isfinite(orders).all():
-            self._stop_all("Stopped, since the controller gave a number that is not finite.")
+            self._stop_all(NOT_FINITE)
             return
         for boat, order in zip(self._shore.boats, orders.tolist(), strict=True):
             if boat in boats:
@@ -221,15 +221,6 @@ class Conduct:
         rows = [reckoning.boat_row(boat, now, not boat.trouble(now), self._autopilot) for boat in self._shore.boats]
         return np.array(rows, np.float32)
 
-    def _others(self, now: float, boats: np.ndarray) -> dict[str, Any]:
-        contacts = self._shore.contacts.items()
-        return {key: one for key, one in contacts if key in self._chosen or not reckoning.is_echo(one, now, boats)}
-
-    def _choices(self, now: float) -> list[str]:
-        if self._real_targets:
-            return list(self._others(now, self._boat_table(now)))
-        return [f"Target {number + 1}" for number in range(len(self._chosen))]
-
     def _note(self, now: float, text: str) -> None:
         self.events.append(Event(round(now - self._started_at, 2) if self.starts is not None else 0.0, text))
 
@@ -241,36 +232,14 @@ class Conduct:
     def _view(self, now: float) -> dict[str, Any]:
         """For the operator's page."""
         assert self._standing is not None
-        boats, standing, started = self._boat_table(now), self._standing, self.starts is not None
-        if self._real_targets:
-            others = self._others(now, boats).items()
-            vessels = [(key, one.label, *reckoning.reckoned(one, now)[1:3]) for key, one in others]
-        else:
-            vessels = [
-                (key, key, *at[:2]) for key, at in zip(self._choices(now), standing.targets.tolist(), strict=True)
-            ]
-        held = dict(zip(self._chosen, standing.targets[:, 4].tolist(), strict=True))
+        shore, selection, standing, table = self._shore, self._selection, self._standing, self._boat_table(now)
+        started = self.starts is not None
+        targets = [selection.chosen[team] if started and team >= 0 else None for team in standing.teams.tolist()]
         return {
             "time_s": now - self._started_at if started else None,
             "hindrances": [] if started else self.hindrances(now),
-            "boats": [
-                {
-                    **dict(zip(("x", "y", "heading", "doubt_m"), row[[0, 1, 4, 7]].tolist(), strict=True)),
-                    "link": str(boat.station.link.wire.address),
-                    "age_s": boat.age(now),
-                    "delay_s": boat.delay_s,
-                    "mode": boat.mode_name() + ("" if boat.armed else ", not armed"),
-                    "battery": boat.battery,
-                    "trouble": boat.trouble(now),
-                    "target": self._chosen[team] if started and team >= 0 else None,
-                }
-                for boat, row, team in zip(self._shore.boats, boats, standing.teams.tolist(), strict=True)
-            ],
-            "vessels": [
-                {"key": key, "label": label, "x": x, "y": y, "chosen": key in held, "held_s": held.get(key, 0.0)}
-                for key, label, x, y in vessels
-            ],
-            "room": None in self._chosen,
+            "boats": [view.boat(*each, now) for each in zip(shore.boats, table, targets, strict=True)],
+            "vessels": view.vessels(selection, selection.others(shore.contacts, now, table), standing, now),
             "discs": standing.discs.tolist(),
-            "events": self.events[-8:],
+            "events": self.events[-SHOWN_EVENTS:],
         }

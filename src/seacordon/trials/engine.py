@@ -89,7 +89,7 @@ class Engine:
     def __init__(self, task: Task, controller: Controller, s: Scenario, seed: int, real_targets: bool) -> None:
         self._plugin: Any = None if can_be_compiled(task, controller) else deciding_part(controller.guidance)
         self._plugins, self._seed = plugins_in(task), np.uint32(seed)
-        self._guidance = controller.guidance
+        self._guidance, self._orders = controller.guidance, np.zeros((s.boats.count, 3), np.float32)
         controller = obeying(controller, Given()) if self._plugin else controller
         self._fixed = _Flat.of(jax.device_put(as_arrays((_live_task(task, s, real_targets), controller))))
 
@@ -129,7 +129,7 @@ class Engine:
             given = self._plugin.decide(self._memories, view, keys, live, lambda boat, _: _when(time[0], boat))
         self._decided, standing = _guide(self._fixed, news, state, given)
         raise_faults(self._plugins, standing)
-        self._orders = np.zeros((len(news.boats), 3), np.float32)
+        self._orders = np.zeros_like(self._orders)
         return Standing(*map(np.asarray, standing))
 
 

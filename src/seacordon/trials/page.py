@@ -48,12 +48,13 @@ def trial_page(summary: Mapping[str, Any], log: Log, predicted: Log) -> str:
             Command(str(predicted["command"][0]), "Simulates these limits, from the scenario's own starts."),
         ],
     )
-    names = [name for name, _ in PARAMETERS.values()]
-    boats = [
-        (str(number), boat["link"], str(boat["system"]), boat["delay_s"], *boat["limits"].values())
-        for number, boat in enumerate(summary["boats"], 1)
+    boats, names = summary["boats"], {setting: name for setting, (name, _) in PARAMETERS.items()}
+    links = [(str(number), boat["link"], str(boat["system"]), boat["delay_s"]) for number, boat in enumerate(boats, 1)]
+    limits = [(name, *(boat["limits"][setting] for boat in boats)) for setting, name in names.items()]
+    blocks = [
+        Table(("Boat", "Link", "System ID", "Delay (s)"), links, "The delay is there and back."),
+        Table(("Limit", *(f"Boat {row[0]}" for row in links)), limits, "As read from each boat. The tightest counts."),
     ]
-    blocks = [Table(("Boat", "Link", "System", "Delay (s)", *names), boats, "As read from each boat.")]
     if events := [(event["time_s"], event["text"]) for event in summary["events"]]:
         blocks.append(Table(("Time (s)", "Event"), events, "What the operator did, and what went wrong."))
     title, lead = f"{summary['controller']} on {summary['scenario']}", f"{summary['verdict']}"

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from seacordon.assembly.autopilot import boats_hull
 from seacordon.assembly.controllers import Choice, assemble, name_of
 from seacordon.assembly.task import Task
 from seacordon.control.controller import Controller
@@ -49,23 +48,25 @@ class Predictor:
         return make_log(scenario, task, name_of(self.choice), self.seed, played)
 
     def checked(self, scenario: Loaded, starts: np.ndarray) -> dict[str, Any]:
-        """The summary, unless the boats would be likely to touch, or their own limits would make them fail."""
-        found, s = self.summary(scenario, starts), scenario.settings
+        """The summary, unless the boats' own limits would make them fail, or they would be likely to touch."""
+        found = self.summary(scenario, starts)
+        if found["success"]["value"] < DOUBTFUL:
+            self._blame_limits(scenario, starts, found["success"]["value"])
         if (contact := found["contact"]["value"]) > MOST_CONTACT:
             raise InputError(
                 f"{percent(contact)} of simulated episodes have contact, and the limit is {percent(MOST_CONTACT)}. "
                 "Move the boats apart and clear of hazards, widen the ring, or choose another controller."
             )
-        assert s.autopilot is not None
-        cruise = float(np.min(boats_hull(s.model_copy(update={"autopilot": None}))[0].cruise_speed))
-        if (success := found["success"]["value"]) >= DOUBTFUL or not (usual := tighter_than_usual(s.autopilot, cruise)):
-            return found
+        return found
+
+    def _blame_limits(self, scenario: Loaded, starts: np.ndarray, success: float) -> None:
+        if not (usual := tighter_than_usual(scenario.settings)):
+            return
         eased = load(scenario, {f"autopilot.{name}": value for name, value in usual.items()})
         if (could := self.summary(eased, starts)["success"]["value"]) - success < HELD_BACK:
-            return found
-        changes = [
-            f"{PARAMETERS[name][0]} {value:.3g} (now {getattr(s.autopilot, name):g})" for name, value in usual.items()
-        ]
+            return
+        own = scenario.settings.autopilot
+        changes = [f"{PARAMETERS[name][0]} {value:.3g} (now {getattr(own, name):g})" for name, value in usual.items()]
         raise InputError(
             f"the boats' limits cannot do the job: {percent(success)} of simulated episodes succeed with them, and "
             f"{percent(could)} with {listed(changes)}"

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from seacordon.assembly.autopilot import boats_hull
 from seacordon.errors import InputError
 from seacordon.report.formatting import counted, listed
 from seacordon.scenario.autopilot_schema import AutopilotSettings
+from seacordon.scenario.hulls import fleet_at
 from seacordon.scenario.schema import Scenario
 from seacordon.trials.shore import Shore
 from seacordon.trials.vehicles import LONGEST_DELAY_S, Vehicle
@@ -17,6 +17,7 @@ PATIENCE_S = 15.0
 ASKING_S = 0.3
 ECHOES = 4
 SPEED_IN_HAND = 1.1
+ALIKE = 0.99  # a limit within this share of another is the same, but for rounding
 # Each setting's parameter, and what stands for a 0 there, which is no limit.
 PARAMETERS = {
     "speed_m_s": ("WP_SPEED", 100.0),
@@ -92,16 +93,20 @@ def as_settings(boats: list[Vehicle]) -> dict[str, Any]:
 def check_speed(boats: list[Vehicle], s: Scenario) -> None:
     """A cap on speed must leave some in hand on the targets, or else be no cap on this hull."""
     fastest = max(high for _, high in s.targets.spans("speed_m_s"))
-    uncapped = boats_hull(s.model_copy(update={"autopilot": None}))[0].cruise_speed
-    for number, (boat, cruise) in enumerate(zip(boats, np.resize(uncapped, len(boats)), strict=True), 1):
-        if (cap := limits_of(boat)["speed_m_s"]) < min(SPEED_IN_HAND * fastest, 0.99 * cruise):
+    for number, (boat, cruise) in enumerate(zip(boats, _cruise_speeds(s), strict=True), 1):
+        if (cap := limits_of(boat)["speed_m_s"]) < min(SPEED_IN_HAND * fastest, ALIKE * cruise):
             raise InputError(
                 f"boat {number} is capped at {cap:g} m/s, and the targets make {fastest:g} m/s. "
                 f"Raise its WP_SPEED: the hull makes {cruise:.3g} m/s."
             )
 
 
-def tighter_than_usual(autopilot: AutopilotSettings, cruise_m_s: float) -> dict[str, float]:
-    """The settings that are below ArduPilot's defaults, each with that default."""
-    usual = AutopilotSettings(speed_m_s=cruise_m_s)
-    return {name: getattr(usual, name) for name in PARAMETERS if getattr(autopilot, name) < 0.99 * getattr(usual, name)}
+def tighter_than_usual(s: Scenario) -> dict[str, float]:
+    """The settings of `[autopilot]` that are below their defaults, each with that default."""
+    usual = AutopilotSettings(speed_m_s=float(_cruise_speeds(s).min()))
+    return {name: value for name in PARAMETERS if getattr(s.autopilot, name) < ALIKE * (value := getattr(usual, name))}
+
+
+def _cruise_speeds(s: Scenario) -> np.ndarray:
+    """Of each boat's hull, with no cap."""
+    return np.resize(fleet_at(s.boats.hull, s.boats.count, s.step_s)[0].cruise_speed, s.boats.count)

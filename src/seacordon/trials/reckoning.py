@@ -7,7 +7,7 @@ import numpy as np
 
 from seacordon.scenario.autopilot_schema import AutopilotSettings
 from seacordon.trials.feeds import Contact
-from seacordon.trials.senses import CONTACT, TARGET
+from seacordon.trials.senses import CONTACT
 from seacordon.trials.vehicles import STALE_S, Fix, Vehicle
 
 HELD_S = 3.0  # for which ArduPilot obeys its last order
@@ -46,13 +46,6 @@ def is_echo(contact: Contact, now: float, boats: np.ndarray) -> bool:
     _, x, y, vx, vy, _ = reckoned(contact, now)
     near, alike = np.hypot(*(boats[:, :2] - (x, y)).T) < ECHO_M, np.hypot(*(boats[:, 2:4] - (vx, vy)).T) < ECHO_M_S
     return bool((near & alike).any())
-
-
-def target_row(contact: Contact | None, now: float, last_step: float, new: bool) -> list[float]:
-    if contact is None:
-        return [0.0] * (len(TARGET) - 2) + [True, False]
-    fresh = new or contact.fix.time > last_step
-    return [*reckoned(contact, now)[1:5], True, fresh, new, not is_stale(contact, now)]
 
 
 def contact_rows(contacts: Sequence[Contact], now: float, boats: np.ndarray, radius: float) -> np.ndarray:

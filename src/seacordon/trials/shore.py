@@ -80,7 +80,7 @@ class Shore(contextlib.ExitStack):
     def listen(self) -> list[Vehicle]:
         """Wait for news, take it in, and return the boats that sent a fix."""
         links, fixed = self.links + self._watched, []
-        self.clock.wait([source.wire for source in (*links, *self._feeds)])
+        self.clock.wait([link.wire for link in links] + [feed.wire for feed in self._feeds])
         now = self.clock.now()
         for link in links:
             for message, peer in link.received():

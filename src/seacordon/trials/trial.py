@@ -14,15 +14,13 @@ from typing import Any
 import numpy as np
 
 from seacordon.assembly.controllers import Choice, check_choice, name_of
-from seacordon.assembly.task import Task
 from seacordon.episodes.arrays import Log
 from seacordon.episodes.log import check_size, make_log, save_episode
+from seacordon.episodes.rollout import Played
 from seacordon.errors import InputError
-from seacordon.places.loading import site_of
-from seacordon.report.areas import AREAS, rings
 from seacordon.report.results import Result
+from seacordon.scenario.autopilot_schema import AutopilotSettings
 from seacordon.scenario.load import Loaded, Overrides, Source, load
-from seacordon.scenario.schema import Scenario
 from seacordon.sensing.fence import Fence
 from seacordon.storage.atomic import write_atomic
 from seacordon.storage.folders import locked_folder
@@ -36,7 +34,10 @@ from seacordon.trials.operator import OperatorPage
 from seacordon.trials.page import KICKERS, expectation, trial_page
 from seacordon.trials.prediction import Predictor
 from seacordon.trials.rehearsal.staging import Rehearsal
+from seacordon.trials.selection import Selection
 from seacordon.trials.shore import Shore, WallClock
+from seacordon.trials.vehicles import Vehicle
+from seacordon.trials.view import scene
 from seacordon.trials.wires import Address
 from seacordon.world.rng import checked_seed
 
@@ -102,60 +103,63 @@ def live(
     Targets are simulated, unless `target_links` (MAVLink) or `feeds` (NMEA) bring real ones. `origin` is a longitude
     and a latitude. `say` is given the address of the operator's page, among other news.
     """
-    addresses = [[Address.of(text) for text in texts] for texts in (links, target_links, feeds)]
-    real_targets = bool(target_links or feeds)
+    boat_links, *others = ([Address.of(text) for text in texts] for texts in (links, target_links, feeds))
     _check_options(
         bool(links), rehearse, fence, {"--ardurover": ardurover, "--speedup": speedup, "--fault": faults or None}
     )
-    loaded, seed, secret = _steered_from_ashore(scenario, overrides), checked_seed(seed), key and read_key(Path(key))
+    loaded, seed = _steered_from_ashore(scenario, overrides), checked_seed(seed)
     check_choice(controller)
-    s = loaded.settings
-    geofence = Geofence.of(Path(fence) if fence else None, origin, s)
+    s, secret = loaded.settings, read_key(Path(key)) if key else None
+    geofence, selection = (
+        Geofence.of(Path(fence) if fence else None, origin, s),
+        Selection(s.targets.count, any(others)),
+    )
     predictor = Predictor(controller, seed, Fence.of_edges(geofence.edges()))
+    rehearsal = Rehearsal(s, seed, geofence.frame, secret, ardurover, speedup, faults) if rehearse else None
     boats_were = "real" if links else "ardurover" if ardurover else "stand-in"
 
-    with locked_folder(Path(out), "live") as folder, contextlib.ExitStack() as stack:
-        page, clock = stack.enter_context(OperatorPage(port)), WallClock()
-        if rehearse:
-            say("Launching the simulated boats.")
-            clock = stack.enter_context(Rehearsal(s, seed, geofence.frame, secret or None, ardurover, speedup, faults))
-            addresses[0] = clock.addresses
-        shore = stack.enter_context(Shore(clock, geofence.frame, secret or None))
-        shore.open(*addresses, antenna=s.sensors.radars[0].position if s.sensors and s.sensors.radars else None)
-        preflight.muster(shore, s.boats.count)
-        preflight.check_speed(shore.boats, s)
+    with locked_folder(Path(out), "live") as folder:
+        with OperatorPage(port) as page, contextlib.ExitStack() as stack:
+            say("Launching the simulated boats." if rehearsal else "Listening for the boats.")
+            boat_links = stack.enter_context(rehearsal).addresses if rehearsal else boat_links
+            shore = stack.enter_context(Shore(rehearsal or WallClock(), geofence.frame, secret))
+            shore.open(
+                boat_links,
+                others[0],
+                others[1],
+                s.sensors.radars[0].position if s.sensors and s.sensors.radars else None,
+            )
+            preflight.muster(shore, s.boats.count)
+            preflight.check_speed(shore.boats, s)
 
-        say("The boats answer. Simulating them with their own limits, and compiling.")
-        loaded = load(loaded, preflight.as_settings(shore.boats))
-        task, chain = predictor.assembled(loaded)
-        engine = Engine(task, chain, loaded.settings, seed, real_targets)
-        conduct = Conduct(shore, engine, geofence, loaded.settings, real_targets)
-        expected = expectation(predictor.checked(loaded, conduct.news(clock.now()).boats))
-        conduct.warm_up()
-        if rehearse:
-            _start_by_itself(conduct, clock.now(), s.targets.count * (not real_targets))
-            clock.begin()
+            say("The boats answer. Simulating them with their own limits, and compiling.")
+            loaded = load(loaded, preflight.as_settings(shore.boats))
+            task, chain = predictor.assembled(loaded)
+            engine = Engine(task, chain, loaded.settings, seed, selection.real)
+            conduct = Conduct(shore, engine, geofence, loaded.settings, selection)
+            expected = expectation(predictor.checked(loaded, conduct.news(shore.clock.now()).boats))
+            conduct.warm_up()
+            if rehearsal:
+                _start_by_itself(conduct, rehearsal, selection)
 
-        named = {"name": loaded.name, "controller": name_of(controller), "kicker": KICKERS[boats_were]}
-        url = stack.enter_context(page.serving(conduct, **named, scene=_scene(s, geofence) | {"expected": expected}))
-        say(f"{expected}\nOperator's page: {url}")
-        try:
-            conduct.run()
-        finally:
-            if conduct.starts is not None:
-                played = engine.played(conduct.news(clock.now()))
-                log = _log(loaded, task, name_of(controller), seed, played, conduct, geofence)
-                save_episode(folder, log)
+            named = {"name": loaded.name, "controller": name_of(controller), "kicker": KICKERS[boats_were]}
+            url = stack.enter_context(page.serving(conduct, **named, scene=scene(s, geofence) | {"expected": expected}))
+            say(f"{expected}\nOperator's page: {url}")
+            try:
+                conduct.run()
+            finally:
+                if conduct.starts is not None:
+                    played = engine.played(conduct.news(shore.clock.now()))
+                    log = make_log(loaded, task, name_of(controller), seed, [played]) | {"fence": geofence.outline()}
+                    save_episode(folder, log := _as_it_ended(log, played, conduct.stopped_by))
         if conduct.starts is None:
             raise InputError(f"{conduct.stopped_by} The trial had not started, and no boat was sent an order.")
 
-        measured = load(
-            loaded, {"autopilot.delay_s": round(float(np.median(conduct.delays_s or [s.autopilot.delay_s[1]])), 2)}
-        )
+        measured = load(loaded, {"autopilot.delay_s": round(conduct.usual_delay_s(), 2)})
         twin = predictor.first_episode(measured, conduct.starts)
         summary = Episode(log).summary | {
             "boats_were": boats_were,
-            "real_targets": real_targets,
+            "real_targets": selection.real,
             "boats": [_described(boat) for boat in shore.boats],
             "events": [event._asdict() for event in conduct.events],
             "predicted": predictor.summary(measured, conduct.starts) | {"twin": Episode(twin).summary},
@@ -187,43 +191,31 @@ def _steered_from_ashore(scenario: Source, overrides: Overrides) -> Loaded:
     if s.boats.count > MOST_BOATS:
         raise InputError(f"boats.count is {s.boats.count}, and live steers {MOST_BOATS} at most")
     check_size(loaded, 1)
-    return load(loaded, {"control.safety": True} | ({} if s.autopilot else {"autopilot.delay_s": 0.2}))
+    return load(
+        loaded,
+        {"control.safety": True} | ({} if s.autopilot else {"autopilot.delay_s": AutopilotSettings().delay_s[0]}),
+    )
 
 
-def _start_by_itself(conduct: Conduct, now: float, targets: int) -> None:
-    if hindrances := conduct.hindrances(now):
+def _start_by_itself(conduct: Conduct, rehearsal: Rehearsal, selection: Selection) -> None:
+    if hindrances := conduct.hindrances(rehearsal.now()):
         raise InputError(f"the rehearsal cannot start. {' '.join(hindrances)}")
-    for number in range(targets):
-        conduct.ask("choose", f"Target {number + 1}")
+    for key in selection.simulated:
+        conduct.ask("choose", key)
     conduct.ask("start")
+    rehearsal.begin()
 
 
-def _scene(s: Scenario, geofence: Geofence) -> dict[str, Any]:
-    """What stays the same on the operator's map."""
-    outlines = site_of(s).outlines if s.place else {}
-    return {
-        "fence": [ring.round(1).tolist() for ring in geofence.rings()],
-        "areas": [
-            {"fill": area["fill"], "rings": [ring.astype(float).round(1).tolist() for ring in rings(outlines[name])]}
-            for name, area in AREAS.items()
-            if name in outlines
-        ],
-        "ring_m": s.ring().max_range_m,
-        "breach_m": s.asset and s.asset.breach_m,
-    }
-
-
-def _log(scenario: Loaded, task: Task, name: str, seed: int, played: Any, conduct: Conduct, fence: Geofence) -> Log:
-    log = make_log(scenario, task, name, seed, [played]) | {"fence": fence.outline()}
+def _as_it_ended(log: Log, played: Played, stopped_by: str | None) -> Log:
     if "target_state" not in log:  # real targets, of which only the track is known
         log.pop("target_hull_size", None)
-    if conduct.stopped_by is None or played.tally.outcome.ended().all():
+    if stopped_by is None or played.tally.outcome.ended().all():
         return log
     touched = bool(played.tally.outcome.touched.any())
-    verdict = f"{log['verdict'][0]} {conduct.stopped_by}" if touched else conduct.stopped_by
+    verdict = f"{log['verdict'][0]} {stopped_by}" if touched else stopped_by
     return log | {"outcome": np.array(["contact" if touched else "stopped"]), "verdict": np.array([verdict])}
 
 
-def _described(boat: Any) -> dict[str, Any]:
+def _described(boat: Vehicle) -> dict[str, Any]:
     link, limits = str(boat.station.link.wire.address), preflight.limits_of(boat)
     return {"link": link, "system": boat.station.system, "delay_s": round(boat.delay_s, 3), "limits": limits}

@@ -18,6 +18,7 @@ STREAM = 1  # signed stamps must rise within a stream, so this process has its o
 
 class Watchdog:
     def __init__(self, stations: Sequence[Station], key: bytes | None) -> None:
+        self._guarded, self._fed_at = list[bool](), 0.0
         descriptors = {station.link.wire.fileno() for station in stations}
         self._process = subprocess.Popen(
             [sys.executable, "-m", __name__],
@@ -32,9 +33,11 @@ class Watchdog:
         if not self._process.stdout or not self._process.stdout.readline():
             raise OSError("the watchdog did not start")
 
-    def feed(self, guarded: Sequence[bool]) -> None:
+    def feed(self, guarded: list[bool]) -> None:
         """Unless it is fed again soon, it stops the boats that are marked."""
-        self._tell(list(guarded))
+        if guarded != self._guarded or time.monotonic() - self._fed_at > REPEAT_S:
+            self._guarded, self._fed_at = guarded, time.monotonic()
+            self._tell(guarded)
 
     def close(self) -> None:
         self._process.communicate()

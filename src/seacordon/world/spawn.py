@@ -142,7 +142,7 @@ class Layout(eqx.Module):
             stations=boats.position if physics.stationed else None,
             charge_j=physics.battery.start(rng, self.boats.number, physics.padding) if physics.battery else None,
             aftermath=first_aftermath(physics.escort, world) if physics.escort else None,
-            helm=physics.autopilot and physics.autopilot.start(rng, boats, physics.padding),
+            helm=physics.autopilot.start(rng, boats, physics.padding) if physics.autopilot else None,
         )
         if physics.compensated:
             positions = boats.position, targets.position, world.obstacles.position

@@ -22,14 +22,14 @@ function showStatus(state) {
 
 function boatRow(boat, index) {
   const row = element("tr", "", boat.trouble ? "alarm" : "");
-  const link = boat.age_s > 1 ? `silent for ${boat.age_s.toFixed(0)} s` : `${(1000 * boat.delay_s).toFixed(0)} ms`;
+  const link = boat.silent_s > 1 ? `silent for ${boat.silent_s.toFixed(0)} s` : `${(1000 * boat.delay_s).toFixed(0)} ms`;
   const cells = [index + 1, link, boat.mode, boat.battery === null ? "unknown" : `${boat.battery}%`, boat.target ?? "none"];
   row.append(...cells.map(text => element("td", text)));
   row.children[1].append(element("br"), element("small", boat.link));
   return row;
 }
 
-function showVessels({ vessels, room }) {
+function showVessels({ vessels }) {
   for (const [key, row] of vesselRows) {
     if (!vessels.some(vessel => vessel.key === key)) { row.remove(); vesselRows.delete(key); }
   }
@@ -45,7 +45,7 @@ function showVessels({ vessels, room }) {
     note.textContent = vessel.held_s > 0 ? `ringed for ${vessel.held_s.toFixed(0)} s` : vessel.chosen ? "chosen" : "";
     const label = vessel.chosen ? "Let go" : "Choose";
     if (button.textContent !== label) button.textContent = label;
-    button.disabled = !vessel.chosen && !room;
+    button.disabled = !vessel.chosen && !vessel.choosable;
     button.onclick = () => ask(`${vessel.chosen ? "release" : "choose"}/${encodeURIComponent(vessel.key)}`);
   }
 }
@@ -83,8 +83,8 @@ function draw(state) {
     disc(x, y, 5, chosen ? COLOUR.target : COLOUR.muted);
     label(name, x, y);
   }
-  state.boats.forEach(({ x, y, heading, doubt_m, trouble }, index) => {
-    disc(x, y, doubt_m * scale, COLOUR.alarm + "22");
+  state.boats.forEach(({ x, y, heading, doubt, trouble }, index) => {
+    disc(x, y, doubt * scale, COLOUR.alarm + "22");
     const corner = (turn, pixels) => [x + Math.cos(heading + turn) * pixels / scale, y + Math.sin(heading + turn) * pixels / scale];
     trace([[corner(0, 10), corner(2.5, 8), corner(-2.5, 8)]]);
     pen.fillStyle = trouble ? COLOUR.alarm : COLOUR.boat; pen.fill();
@@ -100,6 +100,7 @@ async function poll() {
   try {
     const state = await (await fetch("state", { signal: AbortSignal.timeout(2000) })).json();
     if (state.boats) {
+      for (const vessel of state.vessels) vessel.chosen = vessel.held_s !== null;
       showStatus(state);
       byId("boats").replaceChildren(...state.boats.map(boatRow));
       showVessels(state);

@@ -32,7 +32,7 @@ class Sea:
         """Each call sails for so many `seconds`."""
         physics = script.physics
         world = jax.jit(Layout.start)(script.layout, physics, Rng.of_episodes(script.seed, np.zeros(1), "evaluation"))
-        self._substeps = math.ceil(seconds * int(physics.substeps) / float(physics.step_s))
+        self._substeps = math.ceil(seconds * np.asarray(physics.substeps) / float(physics.step_s))
         self._physics = as_arrays(replace(physics, step_s=seconds, disturbance=script.disturbance))
         self._seconds, self._world = seconds, replace(world, steps=0.0 * world.steps)
         self.compass_error, self.delay_s = np.ravel(world.helm.compass_error), float(world.helm.delay_s[0]) - REACTION_S

@@ -16,13 +16,12 @@ from typing import Any
 
 import numpy as np
 
-from seacordon.assembly.build import build
+from seacordon.assembly.build import build, disturbance_of
 from seacordon.errors import InputError
 from seacordon.formats.geodesy import LocalFrame
 from seacordon.scenario.schema import Scenario
 from seacordon.trials.rehearsal.script import FAULTS, TICK_S, Fault, Script
 from seacordon.trials.wires import Address, Wire
-from seacordon.world.disturbance import Disturbance
 
 FASTEST = 1000.0
 
@@ -44,7 +43,7 @@ class Rehearsal(contextlib.ExitStack):
         if ardurover is not None and not (Path(ardurover).is_file() and os.access(ardurover, os.X_OK)):
             raise InputError(f"--ardurover: {ardurover} is not a program")
         planned, task = [_fault(text, s.boats.count) for text in faults], build(s)
-        gusts = s.disturbance and Disturbance.sampled(TICK_S, s.disturbance.alpha_per_s, s.disturbance.strength)
+        gusts = disturbance_of(s, TICK_S)
         loss, program = s.links.loss if s.links else 0.0, Path(ardurover).resolve() if ardurover else None
         self._script = Script(task.physics, task.layout, gusts, seed, frame, key, loss, planned, program)
         self._ticks, self._began, self._tick_wall_s, self._due = 0, False, TICK_S / (speedup or 1.0), 0.0
