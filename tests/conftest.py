@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
-# Two devices on any machine, so that sharding is always tested.
-os.environ.setdefault("JAX_NUM_CPU_DEVICES", "2")
+# Two devices on any machine, so that sharding is always tested. With two cores, that is what users get by default.
+if os.process_cpu_count() != 2:
+    os.environ.setdefault("JAX_NUM_CPU_DEVICES", "2")
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.register_profile("thorough", deadline=None, max_examples=100, database=None)
 settings.load_profile("quick")

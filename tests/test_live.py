@@ -12,7 +12,9 @@ import urllib.error
 from functools import reduce
 from operator import xor
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pyais
 import pytest
 from page_checks import PHONE, phone_faults
@@ -20,10 +22,12 @@ from page_checks import PHONE, phone_faults
 import seacordon
 from seacordon import InputError
 from seacordon.trials import preflight
-from seacordon.trials.feeds import KNOT, Feed
+from seacordon.trials.feeds import KNOT, Contact, Feed
 from seacordon.trials.mavlink import Codec, Link, Station, dialect, read_key
+from seacordon.trials.selection import Selection
+from seacordon.trials.senses import TARGET
 from seacordon.trials.shore import Shore, WallClock
-from seacordon.trials.vehicles import Vehicle
+from seacordon.trials.vehicles import Fix, Vehicle
 from seacordon.trials.wires import Address, Wire
 
 BENCH = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "live_latency.py"))
@@ -126,7 +130,7 @@ def test_a_fix_is_as_old_as_the_boats_own_clock_says():
             boot_ms, lat, -200_000_000 * bool(lat), 0, 0, 0, 0, 0, heading
         )
 
-    boat = Vehicle(None, FRAME)
+    boat = Vehicle(Station(Link(SimpleNamespace(is_open=True), None), None, 1), FRAME)
     assert boat.take(fix(10_000), 100.0)
     assert boat.take(fix(10_100), 103.0)  # held up in a buffer
     assert boat.trouble(103.0) == "is silent"
@@ -134,6 +138,45 @@ def test_a_fix_is_as_old_as_the_boats_own_clock_says():
         boat.take(one, 103.0) for one in (fix(10_100), fix(10_050), fix(13_000, 0), fix(13_000, heading=65535))
     )
     assert boat.take(fix(13_000), 103.0) and boat.age(103.0) < 0.01
+    boat.take(dialect.MAVLink_sys_status_message(0x20, 0x20, 0, *[0] * 10), 104.0)  # the GPS is unhealthy
+    assert not boat.take(fix(15_000), 105.0) and boat.trouble(105.0) == "has lost its position"
+
+
+def test_a_boat_that_comes_back_from_another_port_is_followed_but_a_twin_is_refused():
+    clock, codec = SimpleNamespace(now=lambda: 0.0, wait=lambda wires: None), Codec(1, 1)
+    beat = codec.packed(dialect.MAVLink_heartbeat_message(11, 3, 0, 15, 4, 3))
+    arriving = [(beat, ("boat", 1))]
+    wire = SimpleNamespace(address=Address("udpin", "here", 1), read=lambda: arriving)
+    shore = Shore(clock, FRAME, None)
+    shore.links = [Link(wire, None)]
+    shore.listen()
+    arriving[:] = [(beat, ("boat", 2))]
+    with pytest.raises(InputError, match="two vehicles on udpin:here:1 have system ID 1"):
+        shore.listen()
+    shore.mustered = True
+    shore.listen()
+    assert [boat.station.peer for boat in shore.boats] == [("boat", 2)]
+
+
+def test_a_track_number_that_is_used_again_is_not_the_vessel_that_was_chosen():
+    lines, contacts, selection = [], {}, Selection(1, real=True)
+    wire = SimpleNamespace(
+        address=Address("udpin", "", 1), is_open=True, read=lambda: [(line.encode(), None) for line in lines]
+    )
+    feed = Feed(wire, FRAME, (0.0, 0.0))
+    for now, status in enumerate("TLT"):
+        lines[:] = [sentence(f"RATTM,07,0.{now + 1},90,T,,,T,,,N,,{status},,120000,A")]
+        feed.listen(contacts, now)
+        selection.choose("radar 7", contacts)
+    assert list(contacts) == ["radar 7", "radar 7 (use 2)"]
+    assert not selection.table(contacts, 2.0, 1.0)[0, TARGET.index("chosen")]
+
+
+def test_a_vessel_that_a_boat_creeps_up_to_is_not_taken_for_that_boat():
+    selection, boat = Selection(1, real=True), np.zeros((1, 4))
+    for now, east in enumerate((100.0, 7.0)):
+        contacts = {key: Contact(key, Fix(now, x, 0, 0, 0, 0), 0, 10, 60) for key, x in (("moored", east), ("own", 3))}
+        assert list(selection.others(contacts, now, boat)) == ["moored"]
 
 
 def sentence(body):
@@ -250,13 +293,23 @@ def test_a_bad_number_stops_one_boat_and_a_breach_of_the_fence_stops_all(tmp_pat
 
 
 @pytest.mark.slow
-def test_the_boats_are_stopped_while_the_program_hangs_and_when_it_is_told_to_end(tmp_path):
+def test_the_boats_are_stopped_while_the_program_hangs_and_do_not_set_off_again(tmp_path):
     with trial(tmp_path) as (fleet, process, page):
         under_way(fleet, page)
         process.send_signal(signal.SIGSTOP)
         until(lambda: are_stopped(fleet))
+        time.sleep(3)
         process.send_signal(signal.SIGCONT)
-        until(lambda: not are_stopped(fleet))
+        assert "since the program hung" in json.loads(process.communicate()[0])["verdict"]
+        assert are_stopped(fleet)
+
+
+@pytest.mark.slow
+def test_the_boats_are_stopped_and_the_log_is_kept_however_often_the_program_is_told_to_end(tmp_path):
+    with trial(tmp_path) as (fleet, process, page):
+        under_way(fleet, page)
+        process.terminate()
+        until(lambda: are_stopped(fleet))
         process.terminate()
         assert json.loads(process.communicate()[0])["verdict"].endswith("Stopped by SIGTERM.")
         assert process.returncode == 143 and are_stopped(fleet)
@@ -269,3 +322,4 @@ def test_the_boats_are_stopped_when_the_program_is_killed(tmp_path):
         process.kill()
         process.wait()
         until(lambda: are_stopped(fleet))
+    assert (tmp_path / "out" / "journal.csv").exists()

@@ -85,6 +85,12 @@ def test_a_boat_that_falls_silent_is_stopped_and_given_room(rehearse, kind):
     assert "Boat 2 is silent" in trial["events"][1]["text"]
 
 
+def test_a_boat_that_does_not_hear_is_noticed(rehearse):
+    trial = rehearse(faults=["deaf:3@20"], overrides=SHORT)
+    assert trial["events"][1]["text"].startswith("Boat 3 does not answer")
+    assert not trial.log["boat_active"][0, 26:, 2].any()
+
+
 def test_a_boat_that_its_pilot_takes_is_sent_nothing_more(rehearse):
     trial = rehearse(faults=["piloted:1@20"], overrides=SHORT)
     assert 19 < rehearse.sent[0][-1][0] < 20.5 < 39 < rehearse.sent[1][-1][0]

@@ -1,6 +1,5 @@
-"""JAX set-up: a device for each core, a compilation cache, and spreading worlds over devices."""
+"""A device for each core, and spreading worlds over devices."""
 
-import contextlib
 import functools
 import gc
 import os
@@ -12,36 +11,19 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-import platformdirs
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxlib import xla_client
 
 from seacordon.errors import InputError
+from seacordon.programs import Program, forget_programs
 
 AXIS = "shard"
 MOST_CPU_DEVICES = 16
-CACHE_BYTES = 2**30
+
 # Compiling costs by the kernel, and each small sum that is lifted out of a loop becomes one, for no gain in speed.
 _SOONER_ON_A_CPU = {"xla_disable_hlo_passes": "while-loop-invariant-code-motion"}
 MAPPING_LIMIT = Path("/proc/sys/vm/max_map_count")
 PROGRAM_MAPPINGS = 4_000  # of the largest
-
-
-def _configure() -> None:
-    """Settings that the user made, or that come too late, are left alone."""
-    if jax.config.values["jax_num_cpu_devices"] < 0 and "host_platform_device_count" not in os.environ.get(
-        "XLA_FLAGS", ""
-    ):
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        with contextlib.suppress(RuntimeError):  # JAX has started already
-            jax.config.update("jax_num_cpu_devices", min(cores, MOST_CPU_DEVICES))
-    if jax.config.values["jax_compilation_cache_dir"] is None:
-        jax.config.update("jax_compilation_cache_dir", str(platformdirs.user_cache_path("seacordon") / "programs"))
-        jax.config.update("jax_compilation_cache_max_size", CACHE_BYTES)
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
-
-
-_configure()
 
 
 @functools.cache
@@ -61,8 +43,19 @@ def refuse_a_fork() -> None:
 def shards_for(worlds: int, least_each: int) -> int:
     """The most devices that share `worlds` evenly with enough for each."""
     refuse_a_fork()
-    fits = (n for n in range(jax.local_device_count(), 1, -1) if worlds % n == 0 and worlds // n >= least_each)
+    fits = (n for n in range(len(devices()), 1, -1) if worlds % n == 0 and worlds // n >= least_each)
     return next(fits, 1)
+
+
+@functools.cache
+def devices() -> tuple[Any, ...]:
+    """JAX's own, unless that is one CPU device only because the user has not said how many. Then one for each core."""
+    own = tuple(jax.local_devices())
+    chosen = jax.config.values["jax_num_cpu_devices"] > 0 or "platform_device_count" in os.environ.get("XLA_FLAGS", "")
+    if chosen or len(own) > 1 or own[0].platform != "cpu":
+        return own
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return own if cores == 1 else _cpu_devices(min(cores, MOST_CPU_DEVICES))
 
 
 @functools.cache
@@ -70,19 +63,21 @@ def episode_devices() -> tuple[Any, ...]:
     """Where episodes are played: every device, and never a single CPU device.
 
     XLA rounds a program for one device otherwise than the same program for several, and a close call could then end
-    otherwise with the number of cores. So a lone CPU device gives way to a pair that is ours alone.
+    otherwise with the number of cores.
     """
-    devices = jax.local_devices()
-    if len(devices) == 1 and devices[0].platform == "cpu":
-        pair: Any = xla_client.make_cpu_client(num_devices=2)
-        devices = pair.local_devices()
-    return tuple(devices)
+    return _cpu_devices(2) if len(devices()) == 1 and devices()[0].platform == "cpu" else devices()
+
+
+def _cpu_devices(count: int) -> tuple[Any, ...]:
+    """Of a client that is ours alone, so that the user's JAX stays as it is."""
+    client: Any = xla_client.make_cpu_client(num_devices=count)
+    return tuple(client.local_devices())
 
 
 def _mesh(shards: int) -> Mesh | None:
     """None where there are too few devices."""
-    devices = episode_devices() if shards == len(episode_devices()) else jax.local_devices()
-    return Mesh(np.array(devices[:shards]), (AXIS,)) if shards <= len(devices) else None
+    able = episode_devices() if shards == len(episode_devices()) else devices()
+    return Mesh(np.array(able[:shards]), (AXIS,)) if shards <= len(able) else None
 
 
 def per_shard(function: Callable[..., Any], shards: int) -> Callable[..., Any]:
@@ -108,9 +103,9 @@ def per_shard(function: Callable[..., Any], shards: int) -> Callable[..., Any]:
     return spread
 
 
-def program(function: Callable[..., Any], shards: int) -> Any:
-    """`per_shard` under `jax.jit`, to be called from Python and not from within another program."""
-    return jax.jit(per_shard(function, shards), compiler_options=compiler_options())
+def program(function: Callable[..., Any], shards: int, name: str | None = None) -> Program:
+    """`per_shard`, compiled, to be called from Python and not from within another program."""
+    return Program(per_shard(function, shards), name and f"{name} {shards}", options=compiler_options())
 
 
 def compiler_options() -> dict[str, Any] | None:
@@ -153,5 +148,5 @@ def make_room_for_programs(programs: int = 2) -> None:
     """Drop the compiled programs if there is little room. Those that are needed again come back from the disk cache."""
     refuse_a_fork()
     if not has_room_for(programs):
-        jax.clear_caches()
+        forget_programs()
         gc.collect()

@@ -20,6 +20,7 @@ from seacordon.learning.make import checked_worlds
 from seacordon.learning.sharded_env import Env, each_side, inner
 from seacordon.learning.task_env import Team
 from seacordon.policies.policy import BoatActions
+from seacordon.programs import Program
 from seacordon.registry import FEATURES
 from seacordon.runtime import unsharded
 from seacordon.scenario.load import Source
@@ -164,7 +165,7 @@ class TeamVectorEnv(VectorEnv):
         return unsharded(by_shard, axis=0)
 
 
-_truth_by_shard = jax.jit(jax.vmap(Truth.of, (None, 0)))
+_truth_by_shard = Program(jax.vmap(Truth.of, (None, 0)))
 
 
 def _where(mask: np.ndarray, **entries: Any) -> Info:

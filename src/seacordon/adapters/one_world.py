@@ -15,6 +15,7 @@ from seacordon.learning.sharded_env import each_side, inner
 from seacordon.learning.wrappers import ActionRepeat, AutoReset
 from seacordon.plugins.calling import raise_faults
 from seacordon.plugins.plugin import plugins_in
+from seacordon.programs import Program
 from seacordon.runtime import refuse_a_fork
 from seacordon.scenario.schema import Scenario
 
@@ -47,13 +48,13 @@ class _Programs:
         self.state: Packing
         self.stepped: Packing
 
-        @jax.jit
+        @Program
         def reset(packed: Packed, seed: Any) -> tuple[Packed, Any]:
             first, observation = AutoReset(env.unpack(packed)).reset(seed, jnp.arange(1))
             self.state = Packing.of(first.env)
             return self.state.pack(first.env, jnp), _of_world(observation)
 
-        @jax.jit
+        @Program
         def step(packed: Packed, state: Packed, actions: Any) -> tuple[Packed, Packed]:
             unpacked = env.unpack(packed)
             teams, physics = inner(unpacked).teams(), inner(unpacked).task.physics
@@ -66,7 +67,7 @@ class _Programs:
             self.stepped = Packing.of(stepped)
             return self.state.pack(after, jnp), self.stepped.pack(stepped, jnp)
 
-        @jax.jit
+        @Program
         def truth(packed: Packed, state: Packed) -> Truth:
             return Truth.of(inner(env.unpack(packed)).task.physics, self.state.unpack(state).sim)
 
@@ -99,7 +100,7 @@ class OneWorld:
         env, scenario, state, running = saved
         OneWorld.__init__(self, env, scenario)
         if state is not None:
-            self._programs.reset.trace(self._packed, np.uint32(0))  # which finds the state's packing
+            self._programs.reset(self._packed, np.uint32(0))  # which finds the state's packing
         self._state, self._running = state, running
 
     def reset(self, seed: int) -> list[np.ndarray]:

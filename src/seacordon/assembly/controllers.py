@@ -26,6 +26,7 @@ from seacordon.plugins.outside import OutsideBoats
 from seacordon.plugins.plugin import Plugin, code_name, is_code
 from seacordon.policies.policy import AbstractPolicy, Actions
 from seacordon.policies.weights import POLICY_FILE, SHIPPED, load_policy, weights_at
+from seacordon.programs import own_settings
 from seacordon.registry import CONTROLLERS
 from seacordon.scenario.fields import validated
 from seacordon.scenario.plugin_settings import BEHAVIOUR
@@ -69,6 +70,7 @@ def check_choice(choice: Choice) -> None:
     _spec(choice)
 
 
+@own_settings()
 def assemble(scenario: Scenario, choice: Choice) -> tuple[Task, Controller]:
     """The task as this controller meets it, and the controller."""
     spec = _spec(choice)

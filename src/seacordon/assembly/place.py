@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from dataclasses import replace
 
 import jax
@@ -13,6 +12,7 @@ from seacordon.control.pipeline import AbstractSupervisor
 from seacordon.control.supervisors import RoomForTheCornered, RouteFollowing
 from seacordon.errors import InputError
 from seacordon.places.loading import site_of
+from seacordon.programs import named_program
 from seacordon.scenario.fields import listed
 from seacordon.scenario.hulls import coefficients_of
 from seacordon.scenario.schema import Scenario
@@ -56,12 +56,12 @@ def giving_way_of(s: Scenario) -> tuple[AbstractSupervisor, ...]:
 
 def trial_starts(region: Region, number: int) -> Vec:
     """Many draws from a region, `[vessel, draw]`, in NumPy."""
-    return jax.device_get(_draw(jax.tree.map(np.float32, region), number))
+    return jax.device_get(_draw(jax.tree.map(np.float32, region), np.arange(number)))
 
 
-@functools.partial(jax.jit, static_argnums=1)
-def _draw(region: Region, number: int) -> Vec:
-    return region.draw(Rng.of_episodes(0, np.arange(TRIAL_STARTS), "validation"), number)
+@named_program
+def _draw(region: Region, vessels: np.ndarray) -> Vec:
+    return region.draw(Rng.of_episodes(0, np.arange(TRIAL_STARTS), "validation"), len(vessels))
 
 
 def _check_starts(layout: Layout, s: Scenario, waters: Waters) -> None:

@@ -4,7 +4,6 @@ import equinox as eqx
 import jax
 import numpy as np
 
-import seacordon.runtime  # noqa: F401  (must come before JAX's first use)
 from seacordon.assignment.base import AbstractAssignment
 from seacordon.sensing.fence import Fence
 from seacordon.sensing.senses import AbstractSenses

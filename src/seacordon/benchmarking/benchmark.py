@@ -19,6 +19,7 @@ from seacordon.benchmarking.page import benchmark_page
 from seacordon.episodes import metrics
 from seacordon.episodes.rollout import joined
 from seacordon.errors import InputError, WorkerError, require
+from seacordon.programs import own_settings
 from seacordon.progress import progress_bar
 from seacordon.report.formatting import percent
 from seacordon.report.results import Result
@@ -69,6 +70,7 @@ class Played(BaseModel):
     trace: int = 0  # a checksum of how it sailed
 
 
+@own_settings()
 def benchmark(
     controllers: Methods = "learned",
     seed: int = 0,

@@ -8,6 +8,7 @@ import typer
 
 from seacordon.cli import benchmark, episodes, export, fit_hull, inspect, live, plan, reproduce, scenarios, training
 from seacordon.errors import DivergedError, InputError
+from seacordon.storage.program_store import ProgramStore
 
 app = typer.Typer(
     help="Small boats surround moving vessels without touching them.\n\nStart with: seacordon run encircle-6v2",
@@ -36,6 +37,7 @@ def main() -> None:
     # Importing JAX and tracing make many lasting objects. Searching them for cycles, also at exit, costs half a second.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    ProgramStore.trusts_the_source = True
     try:
         app(prog_name="seacordon")
     except (InputError, OSError, DivergedError) as error:

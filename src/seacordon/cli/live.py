@@ -38,7 +38,9 @@ def live(
     speedup: Annotated[float | None, typer.Option(metavar="N", help="Rehearse up to N times as fast.")] = None,
     fault: Annotated[
         list[str] | None,
-        typer.Option(metavar="KIND:BOAT@SECONDS", help="Rehearse a boat that is silent, cut or piloted. Repeatable."),
+        typer.Option(
+            metavar="KIND:BOAT@SECONDS", help="Rehearse a boat that is silent, deaf, cut or piloted. Repeatable."
+        ),
     ] = None,
     controller: Annotated[str, typer.Option(help=CONTROLLER_HELP)] = "learned",
     port: Annotated[int, typer.Option(help="Of the operator's page. By default, any that is free.")] = 0,

@@ -22,6 +22,7 @@ from seacordon.plugins.plugin import is_code
 from seacordon.plugins.views import boat_picture
 from seacordon.policies.period import steps_in
 from seacordon.policies.recurrent import Actor
+from seacordon.programs import own_settings
 from seacordon.scenario.checks import checked_scenario
 from seacordon.scenario.dotted import flattened, merged, nested
 from seacordon.scenario.load import Overrides, Source, load, located, parse_overrides
@@ -36,6 +37,7 @@ MOST_ROWS = 64
 USUAL_SCENARIO = {"two-stage": "guard-6v2"}
 
 
+@own_settings()
 def export(
     controller: Choice,
     onnx: str | os.PathLike[str],

@@ -16,6 +16,7 @@ from seacordon.episodes.simulator import SimState, controller_rng, sim_observe, 
 from seacordon.plugins.calling import keys_of, raise_faults, try_out
 from seacordon.plugins.guidance import NOT_FINITE, AbstractPluginGuidance, Given
 from seacordon.plugins.plugin import UnfitError, plugins_in
+from seacordon.programs import named_program
 from seacordon.runtime import program, unsharded
 from seacordon.world.rng import example_rng
 
@@ -106,7 +107,7 @@ def _compiled(step: Callable[..., Any], shards: int) -> tuple[Callable[..., Any]
     return program(plugins_view, shards), program(obey, shards)
 
 
-@jax.jit
+@named_program
 def _first_view(task: Task, guidance: AbstractPluginGuidance) -> tuple[Any, Array, Array, Array]:
     return plugins_view((task, guidance), sim_reset(task, example_rng()))
 

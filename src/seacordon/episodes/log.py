@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from seacordon.assembly.task import Task
@@ -20,6 +21,7 @@ from seacordon.episodes.rollout import Played, joined
 from seacordon.episodes.verdict import verdict
 from seacordon.errors import InputError
 from seacordon.places.loading import site_of
+from seacordon.programs import named_program, own_settings
 from seacordon.scenario.load import Loaded
 from seacordon.storage.atomic import replacing, write_atomic
 from seacordon.storage.npz import DAMAGE, LARGEST_ARCHIVE, read_npz
@@ -27,6 +29,7 @@ from seacordon.world.bodies import NEVER
 from seacordon.world.geometry import Vec
 from seacordon.world.hull import Hull
 from seacordon.world.rng import Rng
+from seacordon.world.weather import AbstractWeather
 
 FORMAT = 1
 BYTES_PER_HULL_ROW = 70
@@ -48,6 +51,7 @@ def replay_command(scenario: Loaded, controller: str, seed: int, episode: int) -
     )
 
 
+@own_settings()
 def make_log(scenario: Loaded, task: Task, controller: str, seed: int, batches: Sequence[Played]) -> Log:
     """Rows after an episode's end repeat its last one."""
     settings, tally = scenario.settings, joined([batch.tally for batch in batches])
@@ -81,7 +85,7 @@ def make_log(scenario: Loaded, task: Task, controller: str, seed: int, batches: 
     if discs.shape[2] > fixed:
         log["movers"] = discs[:, :, fixed:]
     if settings.has_weather() and len(episodes) == 1:
-        log["weather"] = _weather(task, Rng.of_episodes(seed, episodes, "evaluation"), log)
+        log["weather"] = _weather(task, seed, episodes, log)
     return log | {
         "format": np.array(FORMAT),
         "time": np.round(np.arange(rows.max()) * settings.step_s, 6),
@@ -108,14 +112,19 @@ def _sizes(hull: Hull, vessels: int) -> np.ndarray:
     return np.stack([np.broadcast_to(np.ravel(size), vessels) for size in (hull.length, hull.beam)], -1)
 
 
-def _weather(task: Task, rng: Rng, log: Log) -> np.ndarray:
+@named_program
+def _first_weather(weather: AbstractWeather, at: Vec, seed: Any, episodes: Any) -> tuple[Vec, Vec]:
+    return weather.at(at, jnp.zeros(1), Rng.of_episodes(seed, episodes, "evaluation"))
+
+
+def _weather(task: Task, seed: int, episodes: np.ndarray, log: Log) -> np.ndarray:
     """The fields at the start, on a grid over everywhere that the episode went."""
     assert task.physics.weather is not None
     places = np.concatenate([log["boat_state"][..., :2].reshape(-1, 2), log["target_position"].reshape(-1, 2)])
     centre, side = (places.max(0) + places.min(0)) / 2, 1.2 * np.ptp(places, axis=0).max()
     offsets = np.linspace(-side / 2, side / 2, WEATHER_SAMPLES, dtype=np.float32)
     x, y = (grid.reshape(-1, 1) for grid in np.meshgrid(centre[0] + offsets, centre[1] + offsets))
-    wind, current = jax.jit(lambda weather, *at: weather.at(*at))(task.physics.weather, Vec(x, y), np.zeros(1), rng)
+    wind, current = jax.device_get(_first_weather(task.physics.weather, Vec(x, y), np.uint32(seed), episodes))
     return np.concatenate([x, y, wind.x, wind.y, current.x, current.y], axis=1)[None].astype(np.float32)
 
 

@@ -19,6 +19,7 @@ from seacordon.episodes.host_loop import Assembled, HostLoop
 from seacordon.episodes.recording import Progress, Rows, recorded_step
 from seacordon.episodes.simulator import SimState, first_memory, sim_observe, sim_reset
 from seacordon.episodes.tally import Tally
+from seacordon.programs import named_program
 from seacordon.runtime import episode_devices, make_room_for_programs, placed, program, unsharded
 from seacordon.sensing.senses import AbstractSenses
 from seacordon.world.rng import Rng, Use
@@ -62,14 +63,19 @@ def _block(assembled: Assembled, state: Progress) -> tuple[Progress, Rows]:
     return jax.lax.scan(lambda now, _: _step(*assembled, now), state, length=BLOCK_STEPS)
 
 
-@jax.jit
+@named_program
 def _sensed(senses: AbstractSenses, kept: Any) -> Rows:
     return jax.vmap(jax.vmap(senses.logged))(kept)  # over shards and rows
 
 
 @functools.cache
 def _compiled(shards: int, use: Use) -> list[Callable[..., Any]]:
-    return [program(function, shards) for function in (functools.partial(_start, use=use), _first_memory, _block)]
+    named: dict[str, Any] = {
+        f"start {use}": functools.partial(_start, use=use),
+        "first memory": _first_memory,
+        "block": _block,
+    }
+    return [program(function, shards, name) for name, function in named.items()]
 
 
 def play(

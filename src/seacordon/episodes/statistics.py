@@ -3,7 +3,7 @@
 from typing import TypedDict
 
 import numpy as np
-from scipy import special
+import scipy  # which imports `special` when it is first used: that takes a tenth of a warm `run`
 
 TAIL = 0.025
 
@@ -17,8 +17,8 @@ class Estimate(TypedDict):
 def share(flags: np.ndarray, tail: float = TAIL) -> Estimate:
     """Clopper and Pearson's exact interval."""
     n, k = len(flags), int(np.sum(flags))
-    low = float(special.betaincinv(k, n - k + 1, tail)) if k else 0.0
-    high = float(special.betaincinv(k + 1, n - k, 1 - tail)) if k < n else 1.0
+    low = float(scipy.special.betaincinv(k, n - k + 1, tail)) if k else 0.0
+    high = float(scipy.special.betaincinv(k + 1, n - k, 1 - tail)) if k < n else 1.0
     return Estimate(value=k / n, low=low, high=high)
 
 
@@ -27,7 +27,7 @@ def median(values: np.ndarray) -> Estimate | None:
     n, ordered = len(values), np.sort(values)
     if n == 0:
         return None
-    outside = int(np.sum(special.bdtr(np.arange(n), n, 0.5) <= TAIL))
+    outside = int(np.sum(scipy.special.bdtr(np.arange(n), n, 0.5) <= TAIL))
     if outside == 0:
         return Estimate(value=float(np.median(values)), low=None, high=None)
     return Estimate(value=float(np.median(values)), low=float(ordered[outside - 1]), high=float(ordered[n - outside]))
@@ -41,7 +41,7 @@ def mean(values: np.ndarray) -> Estimate | None:
     value = float(values.mean())
     if n == 1:
         return Estimate(value=value, low=None, high=None)
-    half = float(special.stdtrit(n - 1, 1 - TAIL) * values.std(ddof=1) / np.sqrt(n))
+    half = float(scipy.special.stdtrit(n - 1, 1 - TAIL) * values.std(ddof=1) / np.sqrt(n))
     return Estimate(value=value, low=value - half, high=value + half)
 
 
@@ -70,9 +70,9 @@ def rate(shares: np.ndarray, most: float = 1.0) -> Estimate:
         return Estimate(value=m, low=m, high=m)
     v = shares.var(ddof=1) / n
     w = (shares.max() - m) / n * (1 + 4 * (1 - k / n) / k**0.25)
-    p = special.ndtr(-special.stdtrit(n - 1, 1 - TAIL))
-    low = special.gammaincinv(m**2 / v, p) * v / m
-    high = special.gammainccinv((m + w) ** 2 / (v + w**2), p) * (v + w**2) / (m + w)
+    p = scipy.special.ndtr(-scipy.special.stdtrit(n - 1, 1 - TAIL))
+    low = scipy.special.gammaincinv(m**2 / v, p) * v / m
+    high = scipy.special.gammainccinv((m + w) ** 2 / (v + w**2), p) * (v + w**2) / (m + w)
     return Estimate(value=m, low=float(low), high=min(float(high), most))
 
 
@@ -116,7 +116,7 @@ def share_difference(flags: np.ndarray, baseline: np.ndarray) -> Estimate:
     """Paired: Bonett and Price's adjusted interval, which keeps a width when no pair differs."""
     n, gained, lost = len(flags), int(np.sum(flags & ~baseline)), int(np.sum(baseline & ~flags))
     up, down = (gained + 1) / (n + 2), (lost + 1) / (n + 2)
-    half = float(special.ndtri(1 - TAIL) * np.sqrt((up + down - (up - down) ** 2) / (n + 2)))
+    half = float(scipy.special.ndtri(1 - TAIL) * np.sqrt((up + down - (up - down) ** 2) / (n + 2)))
     return Estimate(value=(gained - lost) / n, low=max(up - down - half, -1.0), high=min(up - down + half, 1.0))
 
 

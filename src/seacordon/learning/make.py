@@ -12,6 +12,7 @@ from seacordon.learning.sharded_env import Env
 from seacordon.learning.wrappers import ActionRepeat
 from seacordon.plugins.plugin import code_name, is_code
 from seacordon.policies.policy import BoatActions
+from seacordon.programs import own_settings
 from seacordon.scenario.fields import validated
 from seacordon.scenario.load import Overrides, Source, load
 from seacordon.scenario.plugin_settings import REWARD, plugins_named
@@ -22,6 +23,7 @@ MOST_BOATS_AT_ONCE = 2**23  # worlds times boats
 _SHARED = {"hold_s", "near_starts", "near_limit_s", "stop_at_contact"}
 
 
+@own_settings()
 def make(
     scenario: Source,
     worlds: int = 1024,
@@ -53,6 +55,7 @@ def checked_worlds(worlds: int, scenario: Scenario) -> int:
     return checked_integer("worlds", worlds, 1, MOST_BOATS_AT_ONCE // scenario.boats.count)
 
 
+@own_settings()
 def one_device_env(
     scenario: Scenario,
     actions: BoatActions,

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 import equinox as eqx
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -16,6 +15,7 @@ from seacordon.learning.rewards import AbstractReward, Transition
 from seacordon.plugins import calling
 from seacordon.plugins.plugin import AbstractPluginStage, Plugin, plugins_in
 from seacordon.plugins.views import BoatStep, boat_picture, spread
+from seacordon.programs import named_program
 from seacordon.sensing.senses import ExactSenses
 from seacordon.world.batch import reduce_any
 from seacordon.world.hull import Inputs
@@ -55,7 +55,7 @@ def _boat_step(transition: Transition) -> BoatStep:
     return BoatStep(before, after, *spread(teams.target.shape, *happened, *rings, reduce_any(events.breached)))
 
 
-@jax.jit
+@named_program
 def _first_step(task: Task) -> BoatStep:
     """The first step of an episode in which the boats lie idle."""
     before = sim_reset(task, example_rng())

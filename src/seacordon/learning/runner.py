@@ -24,6 +24,7 @@ from seacordon.errors import InputError
 from seacordon.learning.algorithms.learner import AbstractLearner, Collector, Losses, collect
 from seacordon.learning.env import AbstractEnv, Step
 from seacordon.learning.wrappers import AutoReset
+from seacordon.programs import Program
 from seacordon.runtime import first_axes_merged, has_room_for, make_room_for_programs, per_shard, placed, structure_of
 
 Sums = dict[str, Any]
@@ -161,13 +162,13 @@ class Runner:
         self._worlds = [first + np.arange(size, dtype=np.int32).reshape(shards, -1) for _, size in alike]
         self._stacks = [placed(Stack.of(spec.envs, group), shards, split=False) for group in self._groups]
 
-        def compiled(function: Any, *given: Any, **options: Any) -> Any:
-            return jax.jit(per_shard(functools.partial(function, *given), shards), **options)
+        def compiled(function: Any, *given: Any, donate: int | None = None) -> Program:
+            return Program(per_shard(functools.partial(function, *given), shards), donate=donate)
 
         self._start, self._init = compiled(_start, spec.learner), compiled(_init, spec.learner, number)
         self._init_untrained = compiled(_init, spec.learner.untrained(), number)
-        self._collect = compiled(_collect, spec, donate_argnums=2)
-        self._learn = compiled(_learn, spec.learner, donate_argnums=1)
+        self._collect = compiled(_collect, spec, donate=2)
+        self._learn = compiled(_learn, spec.learner, donate=1)
         self._compiling = len(self._stacks) > 1
 
     def renumber(self, envs: Sequence[AbstractEnv]) -> None:
@@ -192,7 +193,7 @@ class Runner:
             lambda stack, worlds: self._start((stack, self._seed, first), worlds), self._stacks, self._worlds
         )
         if len(started) > 1:  # a mix needs the room that these programs take
-            self._start.clear_cache()
+            self._start.forget()
         return started
 
     def advance(self, state: RunnerState) -> tuple[RunnerState, list[Sums], Losses]:

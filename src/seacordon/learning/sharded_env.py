@@ -18,6 +18,7 @@ from seacordon.learning.task_env import TaskEnv, Team
 from seacordon.learning.wrappers import ActionRepeat, AutoReset, AutoResetState
 from seacordon.plugins.calling import raise_faults
 from seacordon.plugins.plugin import Plugin, plugins_in
+from seacordon.programs import named_program
 from seacordon.registry import FEATURES
 from seacordon.runtime import first_axes_merged, per_shard, placed, refuse_a_fork, shards_for
 from seacordon.world.rng import checked_seed
@@ -116,7 +117,7 @@ def _by_shard(env: Env, tree: Any) -> Any:
     return jax.tree.map(lambda array: array.reshape(env.shards, -1, *array.shape[1:]), tree)
 
 
-@jax.jit
+@named_program
 def _reset(env: Env, seed: Array) -> tuple[AutoResetState, Any]:
     worlds = jnp.arange(env.worlds) * (seed.ndim == 0)
     seeds = jnp.broadcast_to(seed, worlds.shape)
@@ -124,7 +125,7 @@ def _reset(env: Env, seed: Array) -> tuple[AutoResetState, Any]:
     return state, _shown(env, first_axes_merged(observation))
 
 
-@jax.jit
+@named_program
 def _step(env: Env, state: AutoResetState, actions: Any) -> tuple[AutoResetState, Step]:
     stepping = AutoReset.step_and_wait if env.waits else AutoReset.step
     state, step = per_shard(stepping, env.shards)(AutoReset(env.env), state, _by_shard(env, actions))
@@ -132,7 +133,7 @@ def _step(env: Env, state: AutoResetState, actions: Any) -> tuple[AutoResetState
     return state, replace(step, observation=shown(step.observation), final_observation=shown(step.final_observation))
 
 
-@jax.jit
+@named_program
 def _restart(env: Env, state: AutoResetState, chosen: Array) -> tuple[AutoResetState, Any]:
     state, observation = per_shard(AutoReset.restart, env.shards)(AutoReset(env.env), state, _by_shard(env, chosen))
     return state, _shown(env, first_axes_merged(observation))

@@ -5,12 +5,14 @@ import shutil
 from importlib.metadata import version
 from pathlib import Path
 
+from seacordon.programs import own_settings
 from seacordon.registry import STUDIES
 from seacordon.storage.atomic import write_atomic
 from seacordon.storage.cache import FOLDER
 from seacordon.storage.folders import locked_folder
 
 
+@own_settings()
 def reproduce(study: str, *, out: str | os.PathLike[str], retrain: bool = False, progress: bool = False) -> Path:
     """Set a paper's claims beside our measurements, and return the path of the report.
 

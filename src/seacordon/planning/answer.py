@@ -52,7 +52,7 @@ def _behaviours(answer: Summary) -> Iterator[str]:
     if (worst := answer["worst_behaviour"]) is None:
         return
     if worst == "straight":
-        yield "The worst behaviour is to sail straight, which no tactic betters."
+        yield "The worst behaviour that was found is to sail straight."
         return
     yield f"The worst behaviour is {worst}: a target that {words.manner(worst)}."
     if answer["docile_fleet"] is not None:
@@ -112,8 +112,10 @@ def limits(plan: Summary, s: Scenario) -> Iterator[str]:
     for one in below:
         yield f"If {one['change']}, success falls to {percent(one['success']['value'])}."
     if plan["sensitivities"] and not below:
-        change, success = plan["sensitivities"][0]["change"], percent(plan["sensitivities"][0]["success"]["value"])
-        yield f"No change that was tried breaks it. At worst, if {change}, success is {success}."
+        change, success = (plan["sensitivities"][0][key] for key in ("change", "success"))
+        clearly = "clearly " * (success["low"] < plan["goal"])
+        at_worst = f"At worst, if {change}, success is {with_interval(success, '%')}."
+        yield f"No change that was tried {clearly}breaks it. {at_worst}"
     most = max(plan["vary"].get("targets.count", [s.targets.count]))
     yield f"More than {counted(most, 'target')} at a time was not tried."
     if s.has_waves():

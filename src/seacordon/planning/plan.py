@@ -20,6 +20,7 @@ from seacordon.planning.search import search
 from seacordon.planning.sequential_test import SequentialTest
 from seacordon.planning.summary import FORMAT, summary_of
 from seacordon.planning.sweep import Case, CaseMaker, Sweep
+from seacordon.programs import own_settings
 from seacordon.progress import progress_bar
 from seacordon.report.results import Result
 from seacordon.scenario.load import Overrides, Source, load, parse_overrides
@@ -75,6 +76,7 @@ class Plan(Result):
         return f"Plan({self.summary['answer']!r})"
 
 
+@own_settings()
 def plan(
     scenario: Source,
     boats: str | int | Iterable[int],

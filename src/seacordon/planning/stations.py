@@ -15,6 +15,7 @@ from seacordon.assembly.task import Task
 from seacordon.episodes import statistics
 from seacordon.errors import InputError
 from seacordon.planning.sweep import Case, Sweep
+from seacordon.programs import named_program
 from seacordon.scenario.schema import Scenario
 from seacordon.world.geometry import Vec
 from seacordon.world.rng import Rng
@@ -45,7 +46,7 @@ def approaches(sweep: Sweep, case: Case) -> list[dict[str, Any]]:
     ]
 
 
-@jax.jit
+@named_program
 def _target_starts(task: Task, seed: Any) -> Vec:
     rng = Rng.of_episodes(seed, np.arange(APPROACH_EPISODES), "evaluation")
     return task.layout.start(task.physics, rng).targets.position

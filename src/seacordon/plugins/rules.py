@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any, Self
 
 import equinox as eqx
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -13,6 +12,7 @@ from seacordon.assignment.base import AbstractAssignment
 from seacordon.plugins import calling
 from seacordon.plugins.plugin import AbstractPluginStage, Plugin, UnfitError
 from seacordon.plugins.views import FleetView, TargetView, spread
+from seacordon.programs import named_program
 from seacordon.sensing.picture import Overview
 from seacordon.sensing.senses import AbstractSenses
 from seacordon.targets.behaviour import AbstractBehaviour, on_course
@@ -24,13 +24,13 @@ from seacordon.world.spawn import Layout
 from seacordon.world.state import Physics, World
 
 
-@jax.jit
+@named_program
 def _first_target_view(physics: Physics, layout: Layout) -> tuple[Array, TargetView, Array]:
     world = layout.start(physics, example_rng())
     return _keys(world), _target_view(physics, world), world.at_large(physics)
 
 
-@jax.jit
+@named_program
 def _first_fleet_view(physics: Physics, layout: Layout, senses: AbstractSenses) -> FleetView:
     world = layout.start(physics, example_rng())
     return _fleet_view(

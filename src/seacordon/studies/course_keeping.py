@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import jax
 import numpy as np
 from jax import Array
 
@@ -19,6 +18,7 @@ from seacordon.episodes.arrays import Log
 from seacordon.episodes.log import make_log
 from seacordon.episodes.rollout import play
 from seacordon.policies.learned_crab import LearnedCrab, best_choice, corrected
+from seacordon.programs import named_program
 from seacordon.scenario.load import load
 from seacordon.sensing.picture import Picture
 from seacordon.studies.ablation import OneCompensator
@@ -108,7 +108,7 @@ def _measured(log: Log, task: Task, dqn: LearnedCrab) -> Passages:
     )
 
 
-@jax.jit
+@named_program
 def _agrees(dqn: LearnedCrab, hull: Hull, *wind_current_wanted: Array) -> Array:
     state: Any = hull, Autopilot(), *(Vec(vector.real, vector.imag) for vector in wind_current_wanted)
     return dqn.choice(*state) == best_choice(*state)

@@ -17,6 +17,7 @@ from seacordon.episodes.tally import Tally
 from seacordon.episodes.verdict import verdict
 from seacordon.errors import InputError, checked_integer
 from seacordon.places.loading import notes_of
+from seacordon.programs import own_settings
 from seacordon.progress import progress_bar
 from seacordon.report.commands import overrides_in
 from seacordon.report.formatting import percent
@@ -147,6 +148,7 @@ class Evaluation(Result):
         return f"Evaluation({self.scenario.name}, {self.summary['episodes']} episodes, success: {rates})"
 
 
+@own_settings()
 def run(
     scenario: Source, controller: Choice = "learned", *, seed: int = 0, episode: int = 0, overrides: Overrides = None
 ) -> Episode:
@@ -160,6 +162,7 @@ def run(
     )
 
 
+@own_settings()
 def evaluate(
     scenario: Source,
     controllers: Choice | Sequence[Choice] = "learned",

@@ -11,6 +11,7 @@ from seacordon.learning import run_directory
 from seacordon.learning.checkpoint import CHECKPOINT_FILE
 from seacordon.learning.league_table import LEAGUE_FOLDER
 from seacordon.places.loading import lent, site_of
+from seacordon.programs import own_settings
 from seacordon.scenario.load import Overrides, Source
 from seacordon.storage.atomic import write_atomic
 from seacordon.storage.folders import locked_folder
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from seacordon.places.site import Site
 
 
+@own_settings()
 def train_seeds(
     scenario: Source,
     method: str = "ppo",

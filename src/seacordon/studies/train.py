@@ -21,6 +21,7 @@ from seacordon.learning.run_directory import Row
 from seacordon.learning.tensorboard import event_writer
 from seacordon.learning.trainer import Trainer
 from seacordon.policies.weights import weights_at
+from seacordon.programs import own_settings
 from seacordon.progress import progress_bar
 from seacordon.registry import METHODS
 from seacordon.report.formatting import percent
@@ -74,6 +75,7 @@ class Training(Result):
         return training_page(self.settings, self.metrics, league.standings() if league else None)
 
 
+@own_settings()
 def train(
     scenario: Source,
     method: str = "ppo",

@@ -17,6 +17,7 @@ from seacordon.scenario.schema import Scenario
 from seacordon.trials import reckoning, view
 from seacordon.trials.engine import Engine, Standing
 from seacordon.trials.geofence import Geofence
+from seacordon.trials.journal import Journal
 from seacordon.trials.selection import Selection
 from seacordon.trials.senses import News
 from seacordon.trials.shore import Shore
@@ -52,6 +53,7 @@ class Conduct:
         self.stopped_by: str | None = None  # why it ended before its time
         self.signal: int | None = None
         self.shown: dict[str, Any] = {}
+        self._turned_at, self._written = math.inf, 0
 
     def ask(self, action: str, target: str = "") -> None:
         """The operator's `start`, `stop`, `choose` or `release`."""
@@ -68,23 +70,21 @@ class Conduct:
         gc.collect()  # now, so that a full collection is not due in the middle of the trial
         self._listen_for(STOPPING_S)
 
-    def run(self) -> None:
+    def run(self, journal: Journal) -> None:
         """Until the episode ends or is stopped. Whatever ends it, every boat that was steered is told to stop."""
-        boats = self._shore.boats
-        with (
-            contextlib.closing(Watchdog([boat.station for boat in boats], self._shore.key)) as watchdog,
-            self._signals(),
-        ):
+        shore, self._journal = self._shore, journal
+        with contextlib.closing(Watchdog([link.wire for link in shore.links], shore.key)) as watchdog:
             try:
                 while self.stopped_by is None and not self._has_ended():
                     self._turn()
-                    watchdog.feed([self.starts is not None and boat.is_guided() for boat in boats])
+                    watchdog.feed([boat.station for boat in self._steered()])
             except BaseException as error:
-                self._stop_all(f"Stopped by an error: {error or type(error).__name__}.")
+                self._stop_all(f"Stopped by an error: {str(error) or type(error).__name__}")
                 raise
             finally:
                 self._bring_to_rest()
-                watchdog.feed([False] * len(boats))
+                watchdog.feed([])
+                self._write_events()
 
     def news(self, now: float) -> News:
         shore, boats = self._shore, self._boat_table(now)
@@ -100,7 +100,11 @@ class Conduct:
 
     def _turn(self) -> None:
         reported, now = self._shore.listen(), self._shore.clock.now()
+        if self.starts is not None and now - self._turned_at > reckoning.HELD_S:
+            self._stop_all(f"Stopped, since the program hung for {now - self._turned_at:.0f} s.")
+        self._turned_at = now
         self._obey(now)
+        self._mind_the_contacts(now)
         if self.starts is not None and self.stopped_by is None:
             self._guard(now)
             if now - self._stepped_at >= self._s.step_s - 1e-6:
@@ -109,6 +113,7 @@ class Conduct:
         self._shore.keep_in_touch()
         if now - self._shown_at >= SHOWN_EVERY_S:
             self._shown_at, self.shown = now, self._view(now)
+            self._write_events()
 
     def _obey(self, now: float) -> None:
         while not self._asked.empty():
@@ -127,10 +132,14 @@ class Conduct:
 
     def hindrances(self, now: float) -> list[str]:
         """Why the trial cannot start now."""
-        found = []
-        for number, boat in enumerate(self._shore.boats, 1):
+        found, table = [], self._boat_table(now)
+        others = self._selection.others(self._shore.contacts, now, table).values()
+        for number, (boat, row) in enumerate(zip(self._shore.boats, table, strict=True), 1):
             if trouble := "is outside the fence" if self._is_outside(boat) else boat.trouble(now):
                 found.append(f"Boat {number} {trouble}.")
+            for one in others:
+                if math.dist(row[:2], reckoning.reckoned(one, now)[1:3]) < one.length_m / 2 + self._s.boats.contact_m:
+                    found.append(f"Boat {number} is too near {one.label}.")
         return found
 
     def _guard(self, now: float) -> None:
@@ -144,11 +153,17 @@ class Conduct:
                 self._stop_all(f"Stopped, since boat {number} crossed the fence.")
             if boat.age(now) > LONGEST_SILENCE_S:
                 self._stop_all(f"Stopped, since boat {number} was silent for {LONGEST_SILENCE_S:g} s.")
+
+    def _mind_the_contacts(self, now: float) -> None:
         for key in filter(None, self._selection.chosen if self._selection.real else ()):
-            lost = key not in self._shore.contacts or reckoning.is_stale(self._shore.contacts[key], now)
-            self._note_change(
-                key, now, f"{key} is silent, so it is not approached." if lost else None, f"{key} is back."
-            )
+            if (contact := self._shore.contacts.get(key)) is None:
+                self._selection.release(key)
+                self._note(now, f"{key} is gone, and was let go.")
+            else:
+                stale = f"{key} is silent, so it is not approached." if reckoning.is_stale(contact, now) else None
+                self._note_change(key, now, stale, f"{key} is back.")
+        for feed in self._shore.feeds:
+            self._note_change(feed, now, feed.complaint, "")
 
     def _step(self, now: float) -> None:
         news, truth = self.news(now), self._shore.clock.truth()
@@ -156,6 +171,7 @@ class Conduct:
         self._standing = self._engine.advance(news, news.boats[:, :6] if truth is None else truth)
         self._stepped_at += self._s.step_s
         self._selection.mark_tracked()
+        self._journal.step(round(self._stepped_at - self._started_at, 3), news.boats, self._standing)
         self._delays_s.append(2 * float(news.delay_s))
         if not self._standing.sound:
             self._stop_all(NOT_FINITE)
@@ -183,22 +199,33 @@ class Conduct:
 
     def _bring_to_rest(self) -> None:
         """The first stop depends on nothing that could have failed. It is repeated, since any one may be lost."""
-        steered = self._shore.boats if self.starts is not None else []
-        for boat in filter(Vehicle.is_guided, steered):
+        for boat in self._steered():
             boat.station.stop()
         self.shown = self.shown | {"ended": self.stopped_by or "The trial has ended."}
-        self._listen_for(STOPPING_S, steered)
+        self._listen_for(STOPPING_S)
 
-    def _listen_for(self, seconds: float, stopping: list[Vehicle] | None = None) -> None:
+    def _steered(self) -> list[Vehicle]:
+        return [boat for boat in self._shore.boats if self.starts is not None and boat.is_guided()]
+
+    def _write_events(self) -> None:
+        """Not as each is noted, since a signal may come in the middle of a write."""
+        for event in self.events[self._written :]:
+            self._journal.event(*event)
+            self._written += 1
+
+    def _listen_for(self, seconds: float) -> None:
+        """Any boat that has been steered is told to stop meanwhile."""
         until = self._shore.clock.now() + seconds
         while (now := self._shore.clock.now()) < until:
-            for boat in filter(Vehicle.is_guided, stopping or ()):
+            for boat in self._steered():
                 self._stop(boat, now)
             self._shore.keep_in_touch()
             self._shore.listen()
 
     @contextlib.contextmanager
-    def _signals(self) -> Iterator[None]:
+    def heeding_signals(self) -> Iterator[None]:
+        """Meanwhile they stop the trial, and interrupt nothing."""
+
         def handle(number: int, _: object) -> None:
             self.signal = number
             self._stop_all(f"Stopped by {signal.Signals(number).name}.")
@@ -236,6 +263,7 @@ class Conduct:
         started = self.starts is not None
         targets = [selection.chosen[team] if started and team >= 0 else None for team in standing.teams.tolist()]
         return {
+            "at": now,
             "time_s": now - self._started_at if started else None,
             "hindrances": [] if started else self.hindrances(now),
             "boats": [view.boat(*each, now) for each in zip(shore.boats, table, targets, strict=True)],

@@ -23,6 +23,7 @@ from seacordon.episodes.simulator import first_memory, sim_observe, sim_reset
 from seacordon.plugins.calling import raise_faults
 from seacordon.plugins.guidance import Given, TracedMemory
 from seacordon.plugins.plugin import plugins_in
+from seacordon.programs import Program
 from seacordon.runtime import compiler_options
 from seacordon.scenario.schema import Scenario
 from seacordon.scenario.sensing_schema import SensorSettings
@@ -182,7 +183,7 @@ def _unflattened(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def _program(function: Callable[..., Any]) -> Any:
     """`function(task, controller, ...)`, called with both as one `_Flat` and then the news."""
-    return jax.jit(_unflattened(function), compiler_options=compiler_options())
+    return Program(_unflattened(function), options=compiler_options())
 
 
 def _news(task: Task) -> News:
@@ -251,7 +252,8 @@ def _answer(task: Task, controller: Controller, decided: _Decided) -> Array:
     """A target that the operator has just let go of is left at once, and not at the next step."""
     sim = _delayed(task, decided.state).sim
     picture, own_target = sim_observe(task, sim), sim.teams.target
-    wanted = (gather(columns(_news(task).targets, TARGET)["chosen"], own_target) > 0) | (own_target < 0)
+    target = columns(_news(task).targets, TARGET)
+    wanted = gather((target["chosen"] > 0) & (target["new"] == 0), own_target) | (own_target < 0)
     picture = replace(picture, target=replace(picture.target, known=picture.target.known & wanted))
     order, filtered = controller.pipeline.order(picture, jax.tree.map(lambda part: part * wanted, decided.command))
     return jnp.hstack([order.speed, order.heading, filtered])

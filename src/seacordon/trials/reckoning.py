@@ -13,7 +13,6 @@ from seacordon.trials.vehicles import STALE_S, Fix, Vehicle
 HELD_S = 3.0  # for which ArduPilot obeys its last order
 DRIFT_M_S = 1.0  # that wind and current may give a boat that has stopped
 CONTACTS = 12
-ECHO_M, ECHO_M_S = 8.0, 1.0  # a contact so like a boat of the fleet is that boat
 
 
 def boat_row(boat: Vehicle, now: float, steered: bool, autopilot: AutopilotSettings) -> list[float]:
@@ -25,8 +24,10 @@ def boat_row(boat: Vehicle, now: float, steered: bool, autopilot: AutopilotSetti
     x, y, heading = fix.x + fix.vx * ahead, fix.y + fix.vy * ahead, fix.heading + turn * ahead
     if silent_s <= 0:
         return [x, y, fix.vx, fix.vy, heading, turn, ahead, 0.0, steered]
-    speed = min(math.hypot(fix.vx, fix.vy) + autopilot.acceleration_m_s2 * HELD_S, autopilot.speed_m_s)
-    sailed = speed * min(silent_s, HELD_S) + speed**2 / (2 * autopilot.deceleration_m_s2)
+    reported = math.hypot(fix.vx, fix.vy)
+    speed = max(min(reported + autopilot.acceleration_m_s2 * HELD_S, autopilot.speed_m_s), reported)
+    under_way_s = min(silent_s, HELD_S) if boat.is_guided() else silent_s  # in another mode, nothing stops it
+    sailed = speed * under_way_s + speed**2 / (2 * autopilot.deceleration_m_s2)
     return [x, y, 0.0, 0.0, heading, 0.0, ahead, sailed + DRIFT_M_S * silent_s, False]
 
 
@@ -39,13 +40,6 @@ def reckoned(contact: Contact, now: float) -> Fix:
 
 def is_stale(contact: Contact, now: float) -> bool:
     return now - contact.fix.time > contact.stale_s
-
-
-def is_echo(contact: Contact, now: float, boats: np.ndarray) -> bool:
-    """Whether it is a boat of the fleet, as a radar or its own AIS shows it."""
-    _, x, y, vx, vy, _ = reckoned(contact, now)
-    near, alike = np.hypot(*(boats[:, :2] - (x, y)).T) < ECHO_M, np.hypot(*(boats[:, 2:4] - (vx, vy)).T) < ECHO_M_S
-    return bool((near & alike).any())
 
 
 def contact_rows(contacts: Sequence[Contact], now: float, boats: np.ndarray, radius: float) -> np.ndarray:

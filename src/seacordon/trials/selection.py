@@ -8,6 +8,9 @@ from seacordon.trials import reckoning
 from seacordon.trials.feeds import Contact
 from seacordon.trials.senses import TARGET
 
+ECHO_M, ECHO_M_S = 8.0, 1.0  # a report so like a boat of the fleet is of that boat
+APART_M = 25.0  # a vessel that has once been so far from every boat is none of them
+
 
 class Selection:
     """`chosen` has the key of the vessel in each of the scenario's places for a target, or None."""
@@ -16,6 +19,8 @@ class Selection:
         self.real, self.simulated = real, [] if real else [f"Target {number + 1}" for number in range(count)]
         self.chosen: list[str | None] = [None] * count
         self._tracked = list(self.chosen)
+        self._echoes: dict[str, tuple[float, bool]] = {}  # the time of each contact's last report, and if it was one
+        self._strangers: set[str] = set()
 
     def choose(self, key: str, contacts: Mapping[str, Contact]) -> bool:
         if key not in (contacts if self.real else self.simulated) or key in self.chosen or None not in self.chosen:
@@ -35,8 +40,20 @@ class Selection:
     def others(self, contacts: Mapping[str, Contact], now: float, boats: np.ndarray) -> dict[str, Contact]:
         """The contacts that are not the fleet's own boats."""
         return {
-            key: one for key, one in contacts.items() if key in self.chosen or not reckoning.is_echo(one, now, boats)
+            key: one for key, one in contacts.items() if key in self.chosen or not self._is_echo(key, one, now, boats)
         }
+
+    def _is_echo(self, key: str, contact: Contact, now: float, boats: np.ndarray) -> bool:
+        """It is judged when a report comes, and not as that ages."""
+        if not contact.may_be_ours or key in self._strangers:
+            return False
+        if key not in self._echoes or self._echoes[key][0] != contact.fix.time:
+            _, x, y, vx, vy, _ = reckoning.reckoned(contact, now)
+            apart, unlike = np.hypot(*(boats[:, :2] - (x, y)).T), np.hypot(*(boats[:, 2:4] - (vx, vy)).T)
+            self._echoes[key] = contact.fix.time, bool(np.any((apart < ECHO_M) & (unlike < ECHO_M_S)))
+            if apart.min() > APART_M and not reckoning.is_stale(contact, now):
+                self._strangers.add(key)
+        return self._echoes[key][1]
 
     def table(self, contacts: Mapping[str, Contact], now: float, last_step: float) -> np.ndarray:
         """With the columns of `TARGET`. A vessel whose news is stale does not count as chosen."""

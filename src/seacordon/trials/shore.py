@@ -19,14 +19,14 @@ from seacordon.trials.vehicles import STALE_S, Vehicle
 from seacordon.trials.wires import Address, Peer, Wire
 
 POLL_S = 0.02
-GREETING_S = 0.5
+GREETING_S, COUNTING_S = 0.2, 1.0
 STREAMS_HZ = {
     dialect.MAVLINK_MSG_ID_GLOBAL_POSITION_INT: 10.0,
     dialect.MAVLINK_MSG_ID_ATTITUDE: 10.0,
     dialect.MAVLINK_MSG_ID_HEARTBEAT: 5.0,
     dialect.MAVLINK_MSG_ID_SYS_STATUS: 1.0,
 }
-FORGOTTEN_S = 180.0
+VEHICLE_KEPT_S = 180.0
 _ROVERS = (dialect.MAV_TYPE_GROUND_ROVER, dialect.MAV_TYPE_SURFACE_BOAT)
 
 
@@ -62,7 +62,7 @@ class Shore(contextlib.ExitStack):
         self.links: list[Link] = []
         self.mustered = False  # from then on, a boat that is heard for the first time is one more vessel to avoid
         self._watched: list[Link] = []
-        self._feeds: list[Feed] = []
+        self.feeds: list[Feed] = []
         self._vehicles: dict[tuple[Link, int], Vehicle] = {}
         self._counts: dict[tuple[Vehicle, int], int] = {}
         self._greeted_at = self._counted_at = -math.inf
@@ -75,12 +75,15 @@ class Shore(contextlib.ExitStack):
 
         self.links = [Link(opened(address), self.key) for address in boats]
         self._watched = [Link(opened(address), self.key) for address in targets]
-        self._feeds = [Feed(opened(address), self._frame, antenna) for address in feeds]
+        radars = [f"radar {chr(ord('A') + n)}" for n in range(len(feeds))] if len(feeds) > 1 else ["radar"]
+        self.feeds = [
+            Feed(opened(address), self._frame, antenna, name) for address, name in zip(feeds, radars, strict=False)
+        ]
 
     def listen(self) -> list[Vehicle]:
         """Wait for news, take it in, and return the boats that sent a fix."""
         links, fixed = self.links + self._watched, []
-        self.clock.wait([link.wire for link in links] + [feed.wire for feed in self._feeds])
+        self.clock.wait([link.wire for link in links] + [feed.wire for feed in self.feeds])
         now = self.clock.now()
         for link in links:
             for message, peer in link.received():
@@ -90,8 +93,8 @@ class Shore(contextlib.ExitStack):
         for vehicle in fixed:
             if vehicle not in self.boats and vehicle.fix is not None:
                 label = f"MAVLink {vehicle.station.system} on {vehicle.station.link.wire.address}"
-                self.contacts[label] = Contact(label, vehicle.fix, 0.0, 2 * STALE_S)
-        for feed in self._feeds:
+                self.contacts[label] = Contact(label, vehicle.fix, 0.0, 2 * STALE_S, VEHICLE_KEPT_S, may_be_ours=False)
+        for feed in self.feeds:
             feed.listen(self.contacts, now)
         return [boat for boat in self.boats if boat in fixed]
 
@@ -101,17 +104,20 @@ class Shore(contextlib.ExitStack):
         if now - self._greeted_at < GREETING_S:
             return
         self._greeted_at = now
-        self.contacts = {key: one for key, one in self.contacts.items() if now - one.fix.time < FORGOTTEN_S}
-        for link in self.links + self._watched:
-            link.heartbeat()
-        for boat in self.boats:
-            boat.station.ask_for_echo(round(now * 1e9))
-        if (seconds := min(now - self._counted_at, 60.0)) >= 2 * GREETING_S:
-            for vehicle in self._vehicles.values():
-                for message_id, hertz in STREAMS_HZ.items():
-                    if self._counts.get((vehicle, message_id), 0) < hertz * seconds / 2:
-                        vehicle.station.ask_for_stream(message_id, hertz)
-            self._counts, self._counted_at = {}, now
+        self.contacts = {key: one for key, one in self.contacts.items() if now - one.fix.time < one.kept_s}
+        # Every boat that hears it answers, so those that share a radio are asked once.
+        for station in {(boat.station.link, boat.station.peer): boat.station for boat in self.boats}.values():
+            station.ask_for_echo(round(now * 1e9))
+        if (seconds := min(now - self._counted_at, 60.0)) < COUNTING_S:
+            return
+        ends = [(one.station.link, one.station.peer) for one in self._vehicles.values()]
+        for link, peer in dict.fromkeys([*ends, *((link, None) for link in self.links + self._watched)]):
+            link.heartbeat(peer)
+        for vehicle in self._vehicles.values():
+            for message_id, hertz in STREAMS_HZ.items():
+                if self._counts.get((vehicle, message_id), 0) < hertz * seconds / 2:
+                    vehicle.station.ask_for_stream(message_id, hertz)
+        self._counts, self._counted_at = {}, now
 
     def _sender(self, link: Link, message: Any, peer: Peer) -> Vehicle | None:
         if message.get_srcComponent() != dialect.MAV_COMP_ID_AUTOPILOT1:
@@ -123,6 +129,8 @@ class Shore(contextlib.ExitStack):
             raise InputError(
                 f"two vehicles on {link.wire.address} have system ID {system}. Give each its own, or its own port."
             )
+        if vehicle.age(self.clock.now()) > STALE_S:  # it may come back from another port, as after a restart
+            vehicle.station = vehicle.station._replace(peer=peer)
         return vehicle if vehicle.station.peer == peer else None
 
     def _joined(self, link: Link, heartbeat: Any, peer: Peer) -> Vehicle | None:

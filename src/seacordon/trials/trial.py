@@ -18,6 +18,7 @@ from seacordon.episodes.arrays import Log
 from seacordon.episodes.log import check_size, make_log, save_episode
 from seacordon.episodes.rollout import Played
 from seacordon.errors import InputError
+from seacordon.programs import own_settings
 from seacordon.report.results import Result
 from seacordon.scenario.autopilot_schema import AutopilotSettings
 from seacordon.scenario.load import Loaded, Overrides, Source, load
@@ -29,6 +30,7 @@ from seacordon.trials import preflight
 from seacordon.trials.conduct import Conduct
 from seacordon.trials.engine import Engine
 from seacordon.trials.geofence import Geofence
+from seacordon.trials.journal import Journal
 from seacordon.trials.mavlink import read_key
 from seacordon.trials.operator import OperatorPage
 from seacordon.trials.page import KICKERS, expectation, trial_page
@@ -78,6 +80,7 @@ def _say(line: str) -> None:
     print(line, file=sys.stderr, flush=True)
 
 
+@own_settings()
 def live(
     scenario: Source,
     controller: Choice = "learned",
@@ -145,14 +148,17 @@ def live(
             named = {"name": loaded.name, "controller": name_of(controller), "kicker": KICKERS[boats_were]}
             url = stack.enter_context(page.serving(conduct, **named, scene=scene(s, geofence) | {"expected": expected}))
             say(f"{expected}\nOperator's page: {url}")
+            stack.enter_context(conduct.heeding_signals())
+            journal = Journal(stack.enter_context((folder / "journal.csv").open("w", encoding="utf-8")))
             try:
-                conduct.run()
+                conduct.run(journal)
             finally:
                 if conduct.starts is not None:
                     played = engine.played(conduct.news(shore.clock.now()))
                     log = make_log(loaded, task, name_of(controller), seed, [played]) | {"fence": geofence.outline()}
                     save_episode(folder, log := _as_it_ended(log, played, conduct.stopped_by))
         if conduct.starts is None:
+            (folder / "journal.csv").unlink()
             raise InputError(f"{conduct.stopped_by} The trial had not started, and no boat was sent an order.")
 
         measured = load(loaded, {"autopilot.delay_s": round(conduct.usual_delay_s(), 2)})

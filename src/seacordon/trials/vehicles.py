@@ -10,11 +10,12 @@ from seacordon.formats.geodesy import LocalFrame
 from seacordon.trials.mavlink import GUIDED, Station, dialect
 
 STALE_S = 1.0
-MODE_STALE_S = 5.0
+MODE_STALE_S, DEAF_S = 5.0, 4.0
 LONGEST_DELAY_S = 2.0
 CLOCK_DRIFT = 1e-3  # the most that a vehicle's clock is thought to lose on ours
 REBOOT_S = 5.0  # a clock that goes back by more has started again
 UNKNOWN_HEADING = 65535
+NAVIGATION = dialect.MAV_SYS_STATUS_SENSOR_GPS | dialect.MAV_SYS_STATUS_AHRS
 MODES = {0: "MANUAL", 1: "ACRO", 3: "STEERING", 4: "HOLD", 5: "LOITER", 10: "AUTO", 11: "RTL", GUIDED: "GUIDED"}
 
 
@@ -37,9 +38,10 @@ class Vehicle:
         self.mode, self.armed, self._beat_at = -1, False, -math.inf
         self.battery: int | None = None  # percent
         self.parameters: dict[str, float] = {}
-        self.round_trips: deque[float] = deque(maxlen=10)
+        self.round_trips: deque[float] = deque(maxlen=25)
         self.delay_s = 0.0  # there and back, which four messages in five beat
-        self._boot_s, self._booted_at = -math.inf, math.inf
+        self._boot_s, self._booted_at, self._echoed_at = -math.inf, math.inf, -math.inf
+        self._is_lost = False  # ArduPilot then goes on sending its last position
 
     def take(self, message: Any, now: float) -> bool:
         """Whether it was a new fix."""
@@ -53,9 +55,12 @@ class Vehicle:
                 self.mode, self._beat_at = message.custom_mode, now
             case "SYS_STATUS":
                 self.battery = message.battery_remaining if message.battery_remaining >= 0 else None
+                unhealthy = message.onboard_control_sensors_enabled & ~message.onboard_control_sensors_health
+                self._is_lost = bool(unhealthy & NAVIGATION)
             case "PARAM_VALUE":
                 self.parameters[message.param_id] = message.param_value
             case "TIMESYNC" if message.tc1 and 0 <= (round_trip := now - message.ts1 / 1e9) < 60:
+                self._echoed_at = now
                 self.round_trips.append(round_trip)
                 self.delay_s = sorted(self.round_trips)[int(0.8 * (len(self.round_trips) - 1))]
         return False
@@ -63,7 +68,7 @@ class Vehicle:
     def _take_fix(self, message: Any, now: float) -> bool:
         """It is dated by the vehicle's own clock, so that one which was held up on its way is known to be old."""
         boot_s = message.time_boot_ms / 1e3
-        if not (message.lat or message.lon) or abs(message.lat) > 9e8 or abs(message.lon) > 18e8:
+        if self._is_lost or not (message.lat or message.lon) or abs(message.lat) > 9e8 or abs(message.lon) > 18e8:
             return False
         if message.hdg == UNKNOWN_HEADING or self._boot_s - REBOOT_S < boot_s <= self._boot_s:
             return False
@@ -83,14 +88,18 @@ class Vehicle:
 
     def trouble(self, now: float) -> str | None:
         """Why it cannot be steered now, as the end of a sentence."""
+        if not self.station.link.wire.is_open:
+            return "has lost its link"
         if self.age(now) > STALE_S:
-            return "is silent"
+            return "has lost its position" if self._is_lost else "is silent"
         if now - self._beat_at > MODE_STALE_S:
             return "does not report its mode"
         if not self.is_guided():
             return f"is in {self.mode_name()}" if self.armed else "is not armed"
         if not np.isfinite(self.turn_rate):
             return "reports a number that is not finite"
+        if now - self._echoed_at > DEAF_S:
+            return "does not answer"
         return f"takes over {LONGEST_DELAY_S:g} s to answer" if self.delay_s > LONGEST_DELAY_S else None
 
     def mode_name(self) -> str:

@@ -50,10 +50,10 @@ def vessels(
     """The simulated targets, and every real vessel that is heard."""
     targets = standing.targets.tolist()
     held = dict(zip(selection.chosen, (held_s for *_, held_s in targets), strict=True))
-    listed = [(key, key, *at[:2]) for key, at in zip(selection.simulated, targets, strict=False)]
-    listed += [(key, one.label, *reckoned(one, now)[1:3]) for key, one in others.items()]
+    listed: list[Any] = [(key, key, *at[:2], 0.0) for key, at in zip(selection.simulated, targets, strict=False)]
+    listed += [(key, one.label, *reckoned(one, now)[1:3], one.length_m / 2) for key, one in others.items()]
     return [
-        {"key": key, "label": label, "x": x, "y": y, "held_s": held.get(key)}
+        {"key": key, "label": label, "x": x, "y": y, "radius": radius, "held_s": held.get(key)}
         | {"choosable": None in held and (selection.real or key in selection.simulated)}
-        for key, label, x, y in listed
+        for key, label, x, y, radius in listed
     ]

@@ -9,7 +9,7 @@ import time
 from collections.abc import Sequence
 
 from seacordon.trials.mavlink import Link, Station
-from seacordon.trials.wires import Address, Wire
+from seacordon.trials.wires import Address, Peer, Wire
 
 PATIENCE_S = 0.8
 REPEAT_S, REPEATS = 0.1, 10  # of a stop, since any one may be lost
@@ -17,24 +17,23 @@ STREAM = 1  # signed stamps must rise within a stream, so this process has its o
 
 
 class Watchdog:
-    def __init__(self, stations: Sequence[Station], key: bytes | None) -> None:
-        self._guarded, self._fed_at = list[bool](), 0.0
-        descriptors = {station.link.wire.fileno() for station in stations}
+    def __init__(self, wires: Sequence[Wire], key: bytes | None) -> None:
+        self._guarded, self._fed_at = list[tuple[int, Peer, int]](), 0.0
         self._process = subprocess.Popen(
             [sys.executable, "-m", __name__],
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            pass_fds=tuple(descriptors),
+            pass_fds=[wire.fileno() for wire in wires],
             start_new_session=True,  # so that Ctrl-C does not reach it
         )
-        boats = [(s.link.wire.address, s.link.wire.fileno(), s.peer, s.system) for s in stations]
-        self._tell({"key": key and key.hex(), "boats": boats})
+        self._tell({"key": key and key.hex(), "wires": [(wire.fileno(), wire.address) for wire in wires]})
         if not self._process.stdout or not self._process.stdout.readline():
             raise OSError("the watchdog did not start")
 
-    def feed(self, guarded: list[bool]) -> None:
-        """Unless it is fed again soon, it stops the boats that are marked."""
+    def feed(self, stations: Sequence[Station]) -> None:
+        """Unless it is fed again soon, it stops these boats."""
+        guarded = [(station.link.wire.fileno(), station.peer, station.system) for station in stations]
         if guarded != self._guarded or time.monotonic() - self._fed_at > REPEAT_S:
             self._guarded, self._fed_at = guarded, time.monotonic()
             self._tell(guarded)
@@ -51,9 +50,7 @@ def _watch() -> None:
     with os.fdopen(0, "rb", 0) as told:
         setup = json.loads(told.readline())
         key = setup["key"] and bytes.fromhex(setup["key"])
-        addresses = {descriptor: Address(*address) for address, descriptor, _, _ in setup["boats"]}
-        links = {fd: Link(Wire.inherited(address, fd), key, STREAM) for fd, address in addresses.items()}
-        stations = [Station(links[fd], peer and tuple(peer), system) for _, fd, peer, system in setup["boats"]]
+        links = {fd: Link(Wire.inherited(Address(*address), fd), key, STREAM) for fd, address in setup["wires"]}
         print(flush=True)
 
         guarded: list[Station] = []
@@ -63,7 +60,7 @@ def _watch() -> None:
                 _stop(guarded)
                 patience_s = REPEAT_S
             elif line := told.readline():
-                guarded = [station for station, marked in zip(stations, json.loads(line), strict=True) if marked]
+                guarded = [Station(links[fd], peer and tuple(peer), system) for fd, peer, system in json.loads(line)]
                 patience_s = PATIENCE_S
             else:
                 break

@@ -5,7 +5,6 @@ from __future__ import annotations
 import equinox as eqx
 import numpy as np
 from jax import Array
-from scipy import linalg
 
 from seacordon.world.hull import Forces, Hull
 from seacordon.world.rng import Padding, Rng
@@ -25,10 +24,12 @@ class Disturbance(eqx.Module):
         """Noise is held through a step, and scaled so that the load's variance is the same for any step."""
         rates = np.array([[0.0, 1.0, 0.0], [-0.64, -0.485, 0.0], [0.0, 0.255, -alpha]])
         entry = np.array([[0.0], [1.0], [0.0]])
-        held = linalg.expm(step_s * np.block([[rates, entry], [np.zeros((1, 4))]]))
-        transition, gain = held[:3, :3], held[:3, 3]
-        covariance = linalg.solve_discrete_lyapunov(transition, np.outer(gain, gain))
-        exact = linalg.solve_continuous_lyapunov(rates, -entry @ entry.T)
+        # SciPy has these three, but importing it takes longer than a whole episode.
+        poles, modes = np.linalg.eig(np.block([[rates, entry], [np.zeros((1, 4))]]))
+        held = (modes * np.exp(poles * step_s) @ np.linalg.inv(modes)).real
+        transition, gain, one = held[:3, :3], held[:3, 3], np.eye(3)
+        covariance = _solved(np.eye(9) - np.kron(transition, transition), np.outer(gain, gain))
+        exact = _solved(np.kron(rates, one) + np.kron(one, rates), -entry @ entry.T)
         scale = strength * np.sqrt(exact[2, 2] / covariance[2, 2])
         root = np.linalg.cholesky(covariance + 1e-12 * np.eye(3))
         return Disturbance(*(matrix.astype(np.float32) for matrix in (transition, scale * gain, scale * root)))
@@ -47,3 +48,8 @@ class Disturbance(eqx.Module):
     def load(self, state: Filter, hull: Hull) -> Forces:
         surge, sway, yaw = state[-1]
         return Forces(hull.mass_u * surge, hull.mass_v * sway, hull.mass_r * yaw)
+
+
+def _solved(operator: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """The matrix that satisfies a Lyapunov equation, given as an operator on its rows laid end to end."""
+    return np.linalg.solve(operator, right.ravel()).reshape(right.shape)

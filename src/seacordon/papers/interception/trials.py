@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import jax
 import numpy as np
 
 from seacordon.assembly.controllers import assemble
@@ -23,7 +22,7 @@ from seacordon.papers.interception.earliest_meeting import earliest_meeting
 from seacordon.papers.interception.policy import TwoStagePolicy
 from seacordon.policies.weights import POLICY_FILE, SHIPPED, load_policy
 from seacordon.progress import progress_bar
-from seacordon.runtime import structure_of
+from seacordon.runtime import devices, structure_of
 from seacordon.scenario.load import Loaded, load
 from seacordon.storage.cache import Groups, ResultCache
 from seacordon.studies.ablation import OneCompensator, OneGuidance
@@ -193,7 +192,7 @@ def _trained(folder: Path, progress: bool) -> dict[str, Path]:
 
 
 def _in_threads(work: Callable[[list[TrialKey]], None], groups: list[list[TrialKey]]) -> None:
-    pool = ThreadPoolExecutor(min(COMPILERS, jax.local_device_count()))
+    pool = ThreadPoolExecutor(min(COMPILERS, len(devices())))
     try:
         list(pool.map(work, groups))
     finally:

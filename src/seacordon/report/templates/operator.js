@@ -1,4 +1,5 @@
-const POLL_MS = 200;
+const POLL_MS = 200, SILENT_MS = 2500;
+let news = { came: Date.now() };
 const byId = id => document.getElementById(id);
 const ask = path => fetch(path, { method: "POST" }).catch(() => {});
 const vesselRows = new Map();  // kept from poll to poll, so that a button stays under the pointer
@@ -78,7 +79,8 @@ function draw(state) {
   trace(SCENE.fence); Object.assign(pen, { strokeStyle: COLOUR.alarm, lineWidth: 2 }); pen.stroke();
   for (const [x, y, radius] of state.discs) disc(x, y, radius * scale, COLOUR.obstacle);
   if (SCENE.breach_m) { disc(0, 0, Math.max(SCENE.breach_m * scale, 3), COLOUR.alarm + "66"); label("Asset", 0, 0); }
-  for (const { x, y, chosen, label: name } of state.vessels) {
+  for (const { x, y, radius, chosen, label: name } of state.vessels) {
+    disc(x, y, radius * scale, COLOUR.muted + "40");
     if (chosen) disc(x, y, SCENE.ring_m * scale, COLOUR.target + "30");
     disc(x, y, 5, chosen ? COLOUR.target : COLOUR.muted);
     label(name, x, y);
@@ -98,7 +100,9 @@ function draw(state) {
 
 async function poll() {
   try {
-    const state = await (await fetch("state", { signal: AbortSignal.timeout(2000) })).json();
+    const state = await (await fetch("state", { signal: AbortSignal.timeout(SILENT_MS) })).json();
+    if (state.at !== news.at) news = { at: state.at, came: Date.now() };
+    if (!state.ended && Date.now() - news.came > SILENT_MS) throw new Error("the picture has stopped");
     if (state.boats) {
       for (const vessel of state.vessels) vessel.chosen = vessel.held_s !== null;
       showStatus(state);

@@ -42,9 +42,10 @@ def main(arguments: list[str]) -> None:
         try:
             if "--apart" in arguments:
                 _leave_the_network()
+            from seacordon.programs import own_settings
             from seacordon.trials.rehearsal.fleet import Fleet
 
-            with Fleet(shore.recv(), radios) as fleet:
+            with own_settings(), Fleet(shore.recv(), radios) as fleet:
                 shore.send(None)
                 while True:
                     shore.send(fleet.tick(under_way=shore.recv()))

@@ -62,7 +62,8 @@ class Fleet(contextlib.ExitStack):
             if fault.kind == "piloted":
                 self._boats.hold(fault.boat)
             else:
-                self._radios[fault.boat].is_heard, self._radios[fault.boat].hears = False, fault.kind == "silent"
+                radio = self._radios[fault.boat]
+                radio.is_heard, radio.hears = fault.kind == "deaf", fault.kind == "silent"
         sent = self._boats.tick(now + TICK_S, [radio.received(now) for radio in self._radios])
         for radio, packets in zip(self._radios, sent, strict=True):
             radio.send(now + TICK_S, packets)

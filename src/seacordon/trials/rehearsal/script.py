@@ -9,7 +9,7 @@ from seacordon.world.spawn import Layout
 from seacordon.world.state import Physics
 
 TICK_S = 0.05
-FAULTS = ("silent", "cut", "piloted")  # it hears but is not heard; neither; its pilot puts it in HOLD
+FAULTS = ("silent", "deaf", "cut", "piloted")  # it is not heard; it does not hear; both; its pilot puts it in HOLD
 
 
 class Fault(NamedTuple):

@@ -13,6 +13,7 @@ from jax import Array
 from jax.flatten_util import ravel_pytree
 
 from seacordon.assembly.task import as_arrays
+from seacordon.programs import Program
 from seacordon.trials.rehearsal.script import TICK_S, Script
 from seacordon.world.batch import tree_where
 from seacordon.world.geometry import Vec
@@ -31,7 +32,7 @@ class Sea:
     def __init__(self, script: Script, seconds: float) -> None:
         """Each call sails for so many `seconds`."""
         physics = script.physics
-        world = jax.jit(Layout.start)(script.layout, physics, Rng.of_episodes(script.seed, np.zeros(1), "evaluation"))
+        world = Program(Layout.start)(script.layout, physics, Rng.of_episodes(script.seed, np.zeros(1), "evaluation"))
         self._substeps = math.ceil(seconds * np.asarray(physics.substeps) / float(physics.step_s))
         self._physics = as_arrays(replace(physics, step_s=seconds, disturbance=script.disturbance))
         self._seconds, self._world = seconds, replace(world, steps=0.0 * world.steps)
@@ -40,7 +41,7 @@ class Sea:
         moving = world.boats, world.helm, world.disturbance, Vec.zeros(world.boats.u.shape)
         self._state, self._unravel = ravel_pytree(moving)
         self.truth, self._calls = np.asarray(_table(world.boats, moving[-1])), 0
-        self._steered, self._driven = jax.jit(self._steer), jax.jit(self._drive)
+        self._steered, self._driven = Program(self._steer), Program(self._drive)
 
     def steer(self, orders: np.ndarray) -> None:
         """By the model of the autopilot. Each row is a speed, a heading, and 1 to hold the present heading instead."""
