@@ -1,25 +1,35 @@
-"""The numbers that are fitted to a boat's log, the hull that they make, and first guesses at them."""
+"""The numbers that are fitted to a boat's log, and the tracks that the simulator sails with them."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+import functools
+import math
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from scipy.signal import lfilter
 
+import seacordon.runtime  # noqa: F401  (must come before JAX's first use)
+from seacordon.sysid.pool import Pool
+from seacordon.world.batch import tree_where
 from seacordon.world.geometry import Vec
-from seacordon.world.hull import Hull, Inputs
+from seacordon.world.hull import Forces, Hull, Inputs, Motion
 from seacordon.world.hull_parts import Hydrodynamics, Propellers, Shafts
+
+LONGEST_SUBSTEP_S = 0.1
+NUDGE = 1e-6  # of a number's spread, for its derivative
+# A state is x, y, heading, u, v, r and the current east and north. These are its spreads about a first guess.
+STATE_SPREAD = np.array([100.0, 100.0, 3.0, 3.0, 1.0, 0.5, 0.3, 0.3])
+MOTION, CURRENT = slice(0, 6), slice(6, 8)
 
 
 class HullParameters(NamedTuple):
-    """In SI. The last three belong to the day and not to the hull."""
+    """In SI. From `curve` on they belong to one boat's motors and instruments, and are not in a hull file."""
 
     mass_u: Any
-    mass_v: Any
+    added_v: Any  # the mass sideways less the mass ahead, which no hull has below 0
     mass_r: Any
     mass_vr: Any
     linear_u: Any
@@ -34,147 +44,108 @@ class HullParameters(NamedTuple):
     arm: Any
     lag_s: Any
     astern_efficiency: Any
-    current_x: Any
-    current_y: Any
-    compass_error: Any
+    curve: Any  # the power of a command that thrust goes by
+    imbalance: Any  # starboard's shaft runs this share faster than commanded, and port's slower
+    antenna: Any  # ahead of the hull's centre, m
+    compass_error: Any  # anticlockwise, rad
+    deviation_cos: Any  # the compass's further error when heading east, rad
+    deviation_sin: Any  # and north
 
 
-class Model(NamedTuple):
-    hull: Hull
-    propellers: Propellers
-    current: Vec
-    compass_error: Array
-    shafts: bool  # whether commands are the shafts' shares of full speed ahead, and not thrust and moment
+class Passages(NamedTuple):
+    """Stretches of a pool that are sailed side by side, `[row, passage, ...]`."""
 
-    def inputs(self, commands: Array) -> Inputs:
-        first, second = jnp.unstack(commands, axis=-1)
-        if not self.shafts:
-            return Inputs(first, second)
-        full = jnp.sqrt(self.hull.max_thrust / 2)
-        return Inputs(*self.propellers.push(Shafts(first * full, second * full)))
+    rows: np.ndarray  # in the pool, and -1 where a passage has none
+    commands: np.ndarray
+    pose: np.ndarray  # as measured, NaN where it was not
+    step_s: float
+    shafts: bool
 
-    def settled(self, commands: Array) -> Shafts:
-        inputs = self.inputs(commands)
-        return self.propellers.commanded(inputs.thrust, inputs.moment)
+    @classmethod
+    def of(cls, pool: Pool, rows: np.ndarray) -> Passages:
+        absent = rows[..., None] < 0
+        commands, pose = np.where(absent, 0.0, pool.commands[rows]), np.where(absent, np.nan, pool.pose[rows])
+        return cls(rows, commands, pose, pool.step_s, pool.shafts)
+
+    def sail(self, values: np.ndarray, states: np.ndarray, begins: np.ndarray) -> np.ndarray:
+        """The poses that instruments would show, `[row, passage, 3]`.
+
+        `values` are `[number, passage]`. Where `begins` is true, `[row, passage]`, a boat is put in its state anew.
+        """
+        return self._sail(values, states, begins, np.zeros((1, len(values) + len(STATE_SPREAD))))[0]
+
+    def with_slopes(
+        self, values: np.ndarray, states: np.ndarray, begins: np.ndarray, spreads: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Also the poses' derivatives by each value and each part of the state whose spread is not 0, in spreads.
+
+        They are differences in double precision, which compile several times sooner than JAX's own derivatives.
+        """
+        nudges = np.vstack([np.zeros(len(spreads)), NUDGE * np.diag(spreads)[spreads > 0]])
+        poses = self._sail(values, states, begins, nudges)
+        slopes = np.moveaxis(poses[1:] - poses[0], 0, -1)
+        slopes[..., 2, :] = wrapped(slopes[..., 2, :])
+        return poses[0], slopes / NUDGE
+
+    def error(self, poses: np.ndarray) -> np.ndarray:
+        """0 where nothing was measured, and huge where the integration blew up."""
+        error = np.nan_to_num(poses, nan=1e6, posinf=1e6, neginf=1e6).clip(-1e9, 1e9) - self.pose
+        error[..., 2] = wrapped(error[..., 2])
+        return np.nan_to_num(error)
+
+    def _sail(self, values: np.ndarray, states: np.ndarray, begins: np.ndarray, nudges: np.ndarray) -> np.ndarray:
+        substeps = math.ceil(self.step_s / LONGEST_SUBSTEP_S - 0.05)
+        with jax.enable_x64():
+            poses = _sail(values, nudges, (states, begins, self.commands), self.step_s, self.shafts, substeps)
+            return np.clip(np.nan_to_num(np.asarray(poses), nan=1e9), -1e9, 1e9)
 
 
-def model_of(values: Array, shafts: bool) -> Model:
+def wrapped(angle: np.ndarray) -> np.ndarray:
+    return angle - 2 * np.pi * np.round(angle / (2 * np.pi))
+
+
+def _hull_of(n: HullParameters) -> Hull:
     """Sailing reads none of the figures that are left at zero."""
-    n = HullParameters(*jnp.unstack(values))
     water = Hydrodynamics(
         n.mass_vr, n.linear_u, n.linear_v, n.linear_r, n.quadratic_u, n.quadratic_v, n.quadratic_r, n.cross_flow, n.span
     )
     propellers = Propellers(0.0, n.astern_efficiency, n.arm, n.lag_s, 1.0)
     unread = dict.fromkeys(("damping_u", "damping_v", "damping_r", "max_moment", "cruise_speed"), 0.0)
     unread |= dict.fromkeys(("windage", "length", "beam"), 0.0)
-    hull = Hull(n.mass_u, n.mass_v, n.mass_r, max_thrust=n.max_thrust, water=water, propellers=propellers, **unread)
-    return Model(hull, propellers, Vec(n.current_x, n.current_y), n.compass_error, shafts)
+    masses = n.mass_u, n.mass_u + n.added_v, n.mass_r
+    return Hull(*masses, max_thrust=n.max_thrust, water=water, propellers=propellers, **unread)
 
 
-@dataclass(frozen=True)
-class Prior:
-    """Arrays in the order of `HullParameters`. A number whose limits are equal is not fitted."""
+@functools.partial(jax.jit, static_argnames=("shafts", "substeps"))
+def _sail(
+    values: Array, nudges: Array, rows: tuple[Array, Array, Array], step_s: float, shafts: bool, substeps: int
+) -> Array:
+    """Poses, `[nudge, row, passage, 3]`."""
+    n = HullParameters(*(values[:, None] + nudges.T[: len(values), :, None]))
+    hull = _hull_of(n)
+    assert (propellers := hull.propellers) is not None
 
-    guess: np.ndarray
-    size: np.ndarray  # what a number is large or small beside
-    lowest: np.ndarray
-    highest: np.ndarray
+    def inputs_of(commands: Array) -> Inputs:
+        if not shafts:
+            return Inputs(*(jnp.broadcast_to(command, n.arm.shape) for command in commands.T))
+        port, starboard = (jnp.sign(c) * jnp.abs(c) ** (n.curve / 2) * jnp.sqrt(n.max_thrust / 2) for c in commands.T)
+        return Inputs(*propellers.push(Shafts(port * (1 - n.imbalance), starboard * (1 + n.imbalance))))
 
-    @property
-    def spread(self) -> np.ndarray:
-        return 2 * self.size
+    def one_row(now: Motion, row: tuple[Array, Array, Array, Inputs]) -> tuple[Motion, Motion]:
+        state, facing, begins, inputs = row
+        x, y, _, u, v, r, east, north = state.T[:, None] + nudges.T[len(values) :, :, None]
+        heading = Vec(*facing) + Vec(*facing).left() * nudges[:, len(values) + 2, None]
+        now = tree_where(begins, Motion(Vec(x, y), heading, u, v, r, now.shafts), now)
+        calm = Forces(*jnp.zeros(3))
+        return hull.integrate(now, inputs, calm, Vec(east, north), step_s, substeps), now
 
-    def free(self) -> np.ndarray:
-        return self.lowest < self.highest
-
-    def scattered(self, change: np.ndarray) -> np.ndarray:
-        """A change of the free numbers, in spreads, as a change of all."""
-        whole = np.zeros(len(self.guess))
-        whole[self.free()] = change
-        return whole * self.spread
-
-    def without_turning(self) -> Prior:
-        """For a straight run, in which sway and yaw could only be fitted to the noise."""
-        held = np.array([name.endswith(("_v", "_r", "_vr", "cross_flow", "arm")) for name in HullParameters._fields])
-        lowest, highest = (np.where(held, self.guess, limit) for limit in (self.lowest, self.highest))
-        return replace(self, lowest=lowest, highest=highest)
-
-    def fixed_at(self, values: np.ndarray) -> Prior:
-        return replace(self, guess=values, lowest=values, highest=values)
-
-
-class KnownFigures(NamedTuple):
-    """What the user says of the boat, which a log cannot show."""
-
-    length_m: float | None = None
-    mass_kg: float | None = None
-    twin_arm_m: float | None = None
-
-
-class Response(NamedTuple):
-    """A first-order lag from a command to a speed."""
-
-    gain: float
-    seconds: float
-
-
-def response(command: np.ndarray, speed: np.ndarray, step_s: float) -> Response | None:
-    """The lag that explains the speed best, or None if the command explains under a fifth of it."""
-    best, explained = None, 0.2 * speed @ speed
-    for seconds in np.geomspace(0.2, 30, 16):
-        left = np.exp(-step_s / seconds)
-        lagged = lfilter([0, 1 - left], [1, -left], command)
-        gain = lagged @ speed / (lagged @ lagged + 1e-12)
-        if gain * lagged @ speed > explained:
-            best, explained = Response(gain, seconds), gain * lagged @ speed
-    return best
-
-
-def prior_of(
-    surge: Response, yaw: Response | None, commands: np.ndarray, speeds: np.ndarray, shafts: bool, known: KnownFigures
-) -> Prior:
-    """`commands` are thrust and moment or, for shafts, their shares of full thrust and of full thrust times the arm."""
-    mass = surge.seconds / surge.gain
-    if shafts:
-        mass = 1.05 * (known.mass_kg or 10 * (known.length_m or 2.0) ** 3)
-    length = known.length_m or float(np.clip((mass / 10) ** (1 / 3), 0.3, 200))
-    thrust = mass * surge.gain / surge.seconds if shafts else commands[:, 0].max()
-    arm = known.twin_arm_m or (length / 5 if shafts or yaw is None else np.abs(commands[:, 1]).max() / thrust)
-    inertia = 0.1 * mass * length**2
-    turning = inertia / 0.5 if yaw is None else (thrust * arm if shafts else 1.0) / abs(yaw.gain)
-    if yaw is not None:
-        inertia = float(np.clip(turning * yaw.seconds, inertia / 3, 3 * inertia))
-    u, v, r = np.maximum(np.sqrt((speeds**2).mean(axis=0)), [0.2, 0.1, 0.05])
-    slowing, side = mass / surge.seconds, 2 * mass / surge.seconds
-
-    def about(guess: float, free: bool = True) -> tuple[float, ...]:
-        return (guess, guess, guess / 20, guess * 20) if free else (guess,) * 4
-
-    def from_zero(size: float, share: float, least: float = 0.0) -> tuple[float, ...]:
-        return share * size, size, least * size, 50 * size
-
-    def either_sign(size: float, most: float) -> tuple[float, ...]:
-        return 0.0, size, -most, most
-
-    rows = HullParameters(
-        mass_u=about(mass, not shafts),
-        mass_v=about(1.3 * mass),
-        mass_r=about(inertia),
-        mass_vr=either_sign(0.2 * np.sqrt(mass * inertia), 0.7 * np.sqrt(mass * inertia)),
-        linear_u=from_zero(slowing, 0.8, 1e-3),
-        linear_v=from_zero(side, 0.8, 1e-3),
-        linear_r=from_zero(turning, 0.8, 1e-3),
-        quadratic_u=from_zero(slowing / u, 0.2),
-        quadratic_v=from_zero(side / v, 0.0),
-        quadratic_r=from_zero(turning / r, 0.2),
-        cross_flow=from_zero(side / (v * length), 0.05),
-        span=about(length, free=False),
-        max_thrust=about(thrust, shafts),
-        arm=about(arm, shafts and known.twin_arm_m is None),
-        lag_s=(0.1, 0.3, 0.01, 10.0),
-        astern_efficiency=(0.7, 0.7, 0.05, 2.0) if shafts else about(1.0, free=False),
-        current_x=either_sign(0.3, 5.0),
-        current_y=either_sign(0.3, 5.0),
-        compass_error=either_sign(0.05, 0.5),
-    )
-    return Prior(*np.array(rows).T)
+    states, begins, commands = rows
+    inputs = jax.vmap(inputs_of)(commands)
+    facing = jnp.stack([jnp.cos(states[..., 2]), jnp.sin(states[..., 2])], axis=1)
+    rest = jnp.zeros(n.arm.shape)
+    turning = propellers.commanded(inputs.thrust[0], inputs.moment[0])
+    first = Motion(Vec(rest, rest), Vec(rest + 1, rest), rest, rest, rest, turning)
+    track = jax.lax.scan(one_row, first, (states, facing, begins, inputs))[1]
+    antenna, bow = track.position + track.heading * n.antenna, track.heading
+    compass = jnp.arctan2(bow.y, bow.x) + n.compass_error + n.deviation_cos * bow.x + n.deviation_sin * bow.y
+    return jnp.stack([antenna.x, antenna.y, compass], axis=-1).swapaxes(0, 1)
