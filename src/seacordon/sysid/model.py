@@ -13,16 +13,17 @@ from jax import Array
 
 import seacordon.runtime  # noqa: F401  (must come before JAX's first use)
 from seacordon.sysid.pool import Pool
-from seacordon.world.batch import tree_where
+from seacordon.world.batch import once, tree_where
 from seacordon.world.geometry import Vec
 from seacordon.world.hull import Forces, Hull, Inputs, Motion
 from seacordon.world.hull_parts import Hydrodynamics, Propellers, Shafts
 
 LONGEST_SUBSTEP_S = 0.1
 NUDGE = 1e-6  # of a number's spread, for its derivative
-# A state is x, y, heading, u, v, r and the current east and north. These are its spreads about a first guess.
-STATE_SPREAD = np.array([100.0, 100.0, 3.0, 3.0, 1.0, 0.5, 0.3, 0.3])
-MOTION, CURRENT = slice(0, 6), slice(6, 8)
+# A state is x, y, heading, u, v, r, how far the compass has wandered, and the current east and north.
+STATE_SPREAD = np.array([100.0, 100.0, 3.0, 3.0, 1.0, 0.5, 0.1, 0.3, 0.3])  # about a first guess
+WANDER = 6
+START, CURRENT = slice(0, 7), slice(7, 9)
 
 
 class HullParameters(NamedTuple):
@@ -48,8 +49,6 @@ class HullParameters(NamedTuple):
     imbalance: Any  # starboard's shaft runs this share faster than commanded, and port's slower
     antenna: Any  # ahead of the hull's centre, m
     compass_error: Any  # anticlockwise, rad
-    deviation_cos: Any  # the compass's further error when heading east, rad
-    deviation_sin: Any  # and north
 
 
 class Passages(NamedTuple):
@@ -104,6 +103,13 @@ def wrapped(angle: np.ndarray) -> np.ndarray:
     return angle - 2 * np.pi * np.round(angle / (2 * np.pi))
 
 
+class _StagedHull(Hull):
+    """XLA would compute each stage of RK4 again within every later one, which here takes four times as long."""
+
+    def rates(self, motion: Motion, forces: Forces, current: Vec) -> Motion:
+        return super().rates(once(motion), once(forces), current)
+
+
 def _hull_of(n: HullParameters) -> Hull:
     """Sailing reads none of the figures that are left at zero."""
     water = Hydrodynamics(
@@ -113,7 +119,7 @@ def _hull_of(n: HullParameters) -> Hull:
     unread = dict.fromkeys(("damping_u", "damping_v", "damping_r", "max_moment", "cruise_speed"), 0.0)
     unread |= dict.fromkeys(("windage", "length", "beam"), 0.0)
     masses = n.mass_u, n.mass_u + n.added_v, n.mass_r
-    return Hull(*masses, max_thrust=n.max_thrust, water=water, propellers=propellers, **unread)
+    return _StagedHull(*masses, max_thrust=n.max_thrust, water=water, propellers=propellers, **unread)
 
 
 @functools.partial(jax.jit, static_argnames=("shafts", "substeps"))
@@ -128,12 +134,14 @@ def _sail(
     def inputs_of(commands: Array) -> Inputs:
         if not shafts:
             return Inputs(*(jnp.broadcast_to(command, n.arm.shape) for command in commands.T))
-        port, starboard = (jnp.sign(c) * jnp.abs(c) ** (n.curve / 2) * jnp.sqrt(n.max_thrust / 2) for c in commands.T)
+        # A power by way of exp, which XLA vectorises.
+        sizes = jnp.exp(once(jnp.log(jnp.abs(commands.T) + 1e-30))[:, None] * (n.curve / 2))
+        port, starboard = jnp.sign(commands.T)[:, None] * sizes * jnp.sqrt(n.max_thrust / 2)
         return Inputs(*propellers.push(Shafts(port * (1 - n.imbalance), starboard * (1 + n.imbalance))))
 
     def one_row(now: Motion, row: tuple[Array, Array, Array, Inputs]) -> tuple[Motion, Motion]:
         state, facing, begins, inputs = row
-        x, y, _, u, v, r, east, north = state.T[:, None] + nudges.T[len(values) :, :, None]
+        x, y, _, u, v, r, _, east, north = state.T[:, None] + nudges.T[len(values) :, :, None]
         heading = Vec(*facing) + Vec(*facing).left() * nudges[:, len(values) + 2, None]
         now = tree_where(begins, Motion(Vec(x, y), heading, u, v, r, now.shafts), now)
         calm = Forces(*jnp.zeros(3))
@@ -146,6 +154,7 @@ def _sail(
     turning = propellers.commanded(inputs.thrust[0], inputs.moment[0])
     first = Motion(Vec(rest, rest), Vec(rest + 1, rest), rest, rest, rest, turning)
     track = jax.lax.scan(one_row, first, (states, facing, begins, inputs))[1]
-    antenna, bow = track.position + track.heading * n.antenna, track.heading
-    compass = jnp.arctan2(bow.y, bow.x) + n.compass_error + n.deviation_cos * bow.x + n.deviation_sin * bow.y
+    antenna = track.position + track.heading * n.antenna
+    wander = states[:, None, :, WANDER] + nudges[:, len(values) + WANDER, None]
+    compass = track.heading.angle() + n.compass_error + wander
     return jnp.stack([antenna.x, antenna.y, compass], axis=-1).swapaxes(0, 1)

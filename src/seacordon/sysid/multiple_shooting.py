@@ -8,37 +8,51 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import lsq_linear
 
-from seacordon.sysid.model import CURRENT, MOTION, STATE_SPREAD, Passages
-from seacordon.sysid.pool import Pool
+from seacordon.sysid.model import CURRENT, START, STATE_SPREAD, WANDER, Passages
+from seacordon.sysid.pool import Pool, spread_of
 from seacordon.sysid.prior import Prior
 
 OUTLIER = 4.0  # in standard deviations; beyond it, a residual counts for less and less
-LEAST_NOISE = np.array([0.01, 0.01, 0.002])  # m, m, rad
-FASTEST_CURRENT = 5.0  # m/s
+# A window starts this near the smoothed track, and further in a noisy log. Were it free, its start and not the
+# commands would explain the motion, and a hull that barely answers its helm would fit a real log best.
+NEAR_ROUGH = np.array([0.3, 0.3, 0.02, 0.1, 0.05, 0.03])
+WANDERS = 0.002, 0.2  # the least and the most, rad
+FASTEST_CURRENT = 15.0  # in spreads
 MOST_ROUNDS, MOST_TRIES = 15, 8
 SETTLED = 2e-3  # a round that gains less than this share of the cost is the last
+HELD_BACK = 1e-2  # unless its step was damped by as much as this
+
+
+class Noise(NamedTuple):
+    """What a fit leaves unexplained."""
+
+    spread: np.ndarray  # of x, y and heading
+    persistence: float  # how many rows carry one row's worth of news, when errors last from row to row
+    wander: float  # the spread of the compass's error from window to window, rad
+
+    def cost(self, error: np.ndarray) -> np.ndarray:
+        """Cauchy's loss. A window that blew up costs much, and a better fit can still win."""
+        return OUTLIER**2 / self.persistence * np.log1p((error / (OUTLIER * self.spread)) ** 2)
+
+    def weight(self, error: np.ndarray) -> np.ndarray:
+        return 1 / np.sqrt(self.persistence * (self.spread**2 + (error / OUTLIER) ** 2))
+
+
+FIRST_NOISE = Noise(np.array([1.0, 1.0, 0.1]), 1.0, STATE_SPREAD[WANDER])
 
 
 @dataclass(frozen=True)
 class Solution:
     values: np.ndarray
     currents: np.ndarray  # `[run, 2]`
-    noise: np.ndarray  # the residuals' spread in x, y and heading
+    noise: Noise
     deviations: np.ndarray  # standard, of the values; 0 for one that is not fitted
-    starts: np.ndarray | None = None  # `[window, passage, 6]`
-
-
-def robust_cost(error: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    """Cauchy's loss. A window that blew up costs much, and a better fit can still win."""
-    return OUTLIER**2 * np.log1p((error / (OUTLIER * noise)) ** 2)
-
-
-def robust_weight(error: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    return 1 / np.sqrt(noise**2 + (error / OUTLIER) ** 2)
+    starts: np.ndarray | None = None  # `[window, passage, 7]`
 
 
 def damped(matrix: np.ndarray, damping: float | np.ndarray) -> np.ndarray:
@@ -74,20 +88,33 @@ class Shooting:
                 if gain > 0:
                     now, error = trial, errors
                     break
-            if gain < SETTLED * cost:
+            if gain <= 0 or (gain < SETTLED * cost and damping < HELD_BACK):
                 break
-        deviations = self._stepped(now, matrix, gradient, 0.0).deviations * np.sqrt(_persistence(error))
-        measured = np.isfinite(self.passages.pose)
-        spread = [1.48 * np.median(np.abs(error[..., axis][measured[..., axis]])) for axis in range(3)]
-        noise = np.fmax([np.mean(spread[:2]), np.mean(spread[:2]), spread[2]], LEAST_NOISE)
-        return replace(now, noise=noise, deviations=deviations)
+        deviations = self._stepped(now, matrix, gradient, 0.0).deviations
+        return replace(now, noise=self._noise(now, error, matrix), deviations=deviations)
+
+    def _noise(self, now: Solution, error: np.ndarray, matrix: np.ndarray) -> Noise:
+        assert now.starts is not None
+        spread = spread_of(error, np.isfinite(self.passages.pose))
+        usual = error.clip(-OUTLIER * spread, OUTLIER * spread)
+        alike = (usual[1:] * usual[:-1]).sum((0, 1)) / ((usual**2).sum((0, 1)) + 1e-12)
+        correlation = float(np.clip(alike.max(), 0.0, 0.99))
+        # MacKay's update: the wanders' squares, over how many of them the log and not the prior decided.
+        decided = 1 - np.linalg.inv(damped(matrix[..., START, START], 1e-12))[..., WANDER, WANDER]
+        wander = np.sqrt((now.starts[..., WANDER] ** 2).sum() / max(decided.sum(), 1e-9))
+        return Noise(spread, (1 + correlation) / (1 - correlation), float(np.clip(wander, *WANDERS)))
 
     def _runs(self) -> np.ndarray:
         return self.pool.run[self.passages.rows[0]]
 
+    def _spread(self, now: Solution) -> np.ndarray:
+        """Of a state about its first guess."""
+        motion = np.hypot(NEAR_ROUGH, np.append(self.pool.scatter, self.pool.scatter * [0.5, 0.5, 1.0]))
+        return np.concatenate([motion, [now.noise.wander], STATE_SPREAD[CURRENT]])
+
     def _rough(self) -> np.ndarray:
         rows = self.passages.rows[:: self.window]
-        return self.pool.rough[rows] * (rows[..., None] >= 0)
+        return np.insert(self.pool.rough[rows], WANDER, 0.0, axis=-1) * (rows[..., None] >= 0)
 
     def _voyage(self, now: Solution) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         assert now.starts is not None
@@ -99,20 +126,20 @@ class Shooting:
 
     def _offsets(self, now: Solution) -> tuple[np.ndarray, np.ndarray]:
         """From the first guesses, in spreads: of the free values followed by the currents, and of the starts."""
-        values = ((now.values - self.prior.guess) / self.prior.spread)[self.prior.free()]
+        values = self.prior.offset(now.values)[self.prior.free()]
         shared = np.append(values, now.currents / STATE_SPREAD[CURRENT])
-        return shared, (now.starts - self._rough()) / STATE_SPREAD[MOTION]
+        return shared, (now.starts - self._rough()) / self._spread(now)[START]
 
     def _cost(self, now: Solution, error: np.ndarray) -> float:
-        return robust_cost(error, now.noise).sum() + sum((offset**2).sum() for offset in self._offsets(now))
+        return now.noise.cost(error).sum() + sum((offset**2).sum() for offset in self._offsets(now))
 
     def _linearised(self, now: Solution) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The errors, and each window's normal matrix and gradient: by its start, the free values and the current."""
-        spreads = np.append(self.prior.spread * self.varied, STATE_SPREAD)
+        spreads = np.append(self.prior.spread(now.values) * self.varied, self._spread(now))
         poses, slopes = self.passages.with_slopes(*self._voyage(now), spreads)
         error, state = self.passages.error(poses), self.varied.sum() + np.arange(len(STATE_SPREAD))
-        columns = np.concatenate([state[MOTION], np.flatnonzero(self.prior.free()[self.varied]), state[CURRENT]])
-        weight = np.isfinite(self.passages.pose) * robust_weight(error, now.noise)
+        columns = np.concatenate([state[START], np.flatnonzero(self.prior.free()[self.varied]), state[CURRENT]])
+        weight = np.isfinite(self.passages.pose) * now.noise.weight(error)
         both = np.concatenate([slopes[..., columns].clip(-1e6, 1e6), error[..., None]], axis=-1) * weight[..., None]
         length, count, _, size = both.shape
         both = both.reshape(length // self.window, self.window, count, 3, size).swapaxes(1, 2)
@@ -124,8 +151,9 @@ class Shooting:
         """A step within the prior's limits. The starts are eliminated first, which leaves a small dense problem."""
         prior, free = self.prior, self.prior.free()
         shared_off, starts_off = self._offsets(now)
-        own, across = damped(matrix[..., :6, :6], damping + 1e-12), matrix[..., :6, 6:]
-        pull = (gradient[..., :6] + starts_off)[..., None]
+        rest = slice(START.stop, None)
+        own, across = damped(matrix[..., START, START], damping * 1e-3 + 1e-12), matrix[..., START, rest]
+        pull = (gradient[..., START] + starts_off)[..., None]
         through = np.linalg.solve(own, across)
 
         count, size = free.sum(), len(shared_off)
@@ -133,33 +161,25 @@ class Shooting:
         places = np.hstack([np.tile(np.arange(count), (len(runs), 1)), count + 2 * runs + np.arange(2)])
         whole, taken, slope = np.zeros((size, size)), np.zeros((size, size)), shared_off.copy()
         pairs = places[:, :, None], places[:, None, :]
-        np.add.at(whole, pairs, matrix[..., 6:, 6:].sum(0))
+        np.add.at(whole, pairs, matrix[..., rest, rest].sum(0))
         np.add.at(taken, pairs, (across.swapaxes(-1, -2) @ through).sum(0))
-        np.add.at(slope, places, (gradient[..., 6:] - (through * pull).sum(-2)).sum(0))
+        np.add.at(slope, places, (gradient[..., rest] - (through * pull).sum(-2)).sum(0))
         sizes, axes = np.linalg.eigh(damped(whole - taken, damping))
         root = np.sqrt(np.maximum(sizes, 1.0))  # the prior alone gives 1
 
-        scales = np.append(prior.spread[free], np.broadcast_to(STATE_SPREAD[CURRENT], now.currents.shape))
         room = [
-            np.append((limit - now.values)[free], fastest - now.currents) / scales
-            for limit, fastest in ((prior.lowest, -FASTEST_CURRENT), (prior.highest, FASTEST_CURRENT))
+            np.append(prior.offset(limit)[free], np.full(now.currents.size, most)) - shared_off
+            for limit, most in ((prior.lowest, -FASTEST_CURRENT), (prior.highest, FASTEST_CURRENT))
         ]
         change = lsq_linear(root[:, None] * axes.T, -axes.T @ slope / root, tuple(room), method="bvls").x
         moves = -(np.linalg.solve(own, pull) + through @ change[places][..., None])[..., 0]
-        values, deviations = now.values.copy(), np.zeros(len(free))
-        values[free] += (change * scales)[:count]
-        deviations[free] = (np.linalg.norm(axes / root, axis=1) * scales)[:count]
+        offset, deviations = prior.offset(now.values), np.zeros(len(free))
+        offset[free] += change[:count]
+        deviations[free] = np.linalg.norm(axes / root, axis=1)[:count]
         return Solution(
-            values=values.clip(prior.lowest, prior.highest),
-            currents=now.currents + (change * scales)[count:].reshape(-1, 2),
+            values=prior.at(offset),
+            currents=now.currents + change[count:].reshape(-1, 2) * STATE_SPREAD[CURRENT],
             noise=now.noise,
-            deviations=deviations,
-            starts=now.starts + moves * STATE_SPREAD[MOTION],
+            deviations=deviations * prior.spread(now.values),
+            starts=now.starts + moves * self._spread(now)[START],
         )
-
-
-def _persistence(error: np.ndarray) -> float:
-    """How many rows carry one row's worth of news, when errors last from row to row."""
-    alike = (error[1:] * error[:-1]).sum((0, 1)) / ((error**2).sum((0, 1)) + 1e-12)
-    correlation = float(np.clip(alike.max(), 0.0, 0.99))
-    return (1 + correlation) / (1 - correlation)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -18,6 +19,7 @@ LONGEST_LOGGED_S = 48 * 3600.0
 QUICKEST_ROW_S = 0.1
 LEAD_S, COAST_S = 5.0, 10.0  # kept before and after a command; beyond them, the boat may be tied up or carried
 SHORTEST_STRETCH_S = 3.0
+LEAST_NOISE = np.array([0.01, 0.01, 0.002])  # m, m, rad
 
 
 @dataclass(frozen=True)
@@ -40,9 +42,21 @@ class Pool:
     def under_way(self) -> np.ndarray:
         return self.stretch >= 0
 
+    @functools.cached_property
+    def scatter(self) -> np.ndarray:
+        """Of the measured x, y and heading about the smoothed."""
+        off = np.abs(self.pose - self.rough[:, :3])[self.under_way()]
+        return spread_of(off, np.isfinite(off))
+
     def seconds_under_way(self) -> np.ndarray:
         """Of each run."""
         return np.bincount(self.run, self.under_way()) * self.step_s
+
+
+def spread_of(error: np.ndarray, measured: np.ndarray) -> np.ndarray:
+    """Of x, y and heading, by the ninth decile. The median would be that of a boat at rest, which tells nothing."""
+    place, heading = (np.quantile(np.abs(error[..., a][measured[..., a]]), 0.9) / 1.645 for a in (slice(2), 2))
+    return np.fmax([place, place, heading], LEAST_NOISE)
 
 
 def pooled(trials: Sequence[SeaTrial], notes: list[str]) -> Pool:
@@ -121,7 +135,8 @@ def _smoothed(pose: np.ndarray, step_s: float) -> np.ndarray:
 
     def parabola(axis: int, seconds: float, derivative: int) -> np.ndarray:
         rows = max(2 * round(seconds / step_s / 2) + 1, 5)
-        return savgol_filter(pose[:, axis], rows, 2, derivative, step_s, mode="interp" if len(pose) >= rows else "nearest")
+        ends = "interp" if len(pose) >= rows else "nearest"
+        return savgol_filter(pose[:, axis], rows, 2, derivative, step_s, mode=ends)
 
     heading, east, north = parabola(2, 2.0, 0), parabola(0, 4.0, 1), parabola(1, 4.0, 1)
     cos, sin = np.cos(heading), np.sin(heading)

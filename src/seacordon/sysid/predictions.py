@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from seacordon.errors import InputError
-from seacordon.sysid.model import CURRENT, STATE_SPREAD, HullParameters, Passages
-from seacordon.sysid.multiple_shooting import Solution, damped, robust_cost, robust_weight
+from seacordon.sysid.model import CURRENT, STATE_SPREAD, WANDER, HullParameters, Passages
+from seacordon.sysid.multiple_shooting import Noise, Solution, damped
 from seacordon.sysid.pool import Pool
 
 NEAR_S, PREDICTED_S = 5.0, 20.0  # the horizon that is judged, and the longest
@@ -20,8 +20,9 @@ HULL_LOOKS_BACK_S = (10.0, 3.0, 1.0)
 RECKONING_LOOKS_BACK_S = (10.0, 5.0, 3.0, 2.0, 1.0, 0.5, 0.3, 0.0)
 LEAST_PAST_S, APART_S = 2.0, 1.0
 MOST_TESTS = 256
-KNOWN_CURRENT = 0.01  # its spread where the fit saw other parts of the same run, m/s
+KNOWN_CURRENT, UNKNOWN_CURRENT = 0.01, 0.1  # its spread, by whether the fit saw other parts of the same run, m/s
 ROUNDS = 5
+PERSISTENCE = 3.0  # positions come filtered, so neighbouring rows err alike
 
 
 @dataclass(frozen=True)
@@ -77,12 +78,11 @@ class Tests:
     def predicted(self, fits: list[Solution], whole_runs: bool) -> np.ndarray:
         """Each test's poses by the fit that left out its fold. A run that was left out whole has no known current."""
         values = np.array([fit.values for fit in fits])[self.fold].T
-        noise = np.array([fit.noise for fit in fits])[self.fold]
         currents = np.array([fit.currents for fit in fits])[self.fold, self.runs()]
-        spread = STATE_SPREAD.copy()
-        if not whole_runs:
-            spread[CURRENT] = KNOWN_CURRENT
-        tracks = [self._sailed_on(seconds, values, noise, currents, spread) for seconds in HULL_LOOKS_BACK_S]
+        spread = np.tile(STATE_SPREAD, (len(self.fold), 1))
+        spread[:, WANDER] = np.array([fit.noise.wander for fit in fits])[self.fold]
+        spread[:, CURRENT] = UNKNOWN_CURRENT if whole_runs else KNOWN_CURRENT
+        tracks = [self._sailed_on(seconds, values, currents, spread) for seconds in HULL_LOOKS_BACK_S]
         return self._best(tracks)
 
     def reckoned(self, predicted: np.ndarray) -> np.ndarray:
@@ -109,7 +109,7 @@ class Tests:
         return fixed & (recent | (np.cumsum(fixed[::-1], axis=0)[::-1] <= least))
 
     def _sailed_on(
-        self, seconds: float, values: np.ndarray, noise: np.ndarray, currents: np.ndarray, spread: np.ndarray
+        self, seconds: float, values: np.ndarray, currents: np.ndarray, spread: np.ndarray
     ) -> np.ndarray:
         """Find the state that fits the last seconds, by Levenberg-Marquardt on each test, and sail on from it."""
         whole, cut = self.passages, self.start + 1
@@ -117,17 +117,17 @@ class Tests:
         begins = np.arange(len(whole.rows))[:, None] == first
         counted = np.arange(cut)[:, None, None] >= first[:, None]
         past = whole._replace(commands=whole.commands[:cut], pose=np.where(counted, whole.pose[:cut], np.nan))
-        guess = self._first_guess(first, currents)
-        spreads = np.append(np.zeros(len(HullParameters._fields)), spread)
+        guess, noise = self._first_guess(first, currents), Noise(self.pool.scatter, PERSISTENCE, 0.0)
+        spreads = np.append(np.zeros(len(HullParameters._fields)), np.ones(len(guess.T)))
 
         def attempt(offset: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             states = np.broadcast_to(guess + offset * spread, (cut, *guess.shape))
             poses, slopes = past.with_slopes(values, states, begins[:cut], spreads)
             error = past.error(poses)
-            weight = np.isfinite(past.pose) * robust_weight(error, noise)
-            both = np.concatenate([slopes.clip(-1e6, 1e6), error[..., None]], axis=-1) * weight[..., None]
+            weight = np.isfinite(past.pose) * noise.weight(error)
+            both = np.concatenate([(slopes * spread[:, None]).clip(-1e6, 1e6), error[..., None]], axis=-1) * weight[..., None]
             both = both.swapaxes(0, 1).reshape(len(first), 3 * cut, -1)
-            cost = robust_cost(error, noise).sum((0, 2)) + (offset**2).sum(-1)
+            cost = noise.cost(error).sum((0, 2)) + (offset**2).sum(-1)
             return offset, both.swapaxes(1, 2) @ both, cost
 
         (offset, products, cost), damping = attempt(np.zeros(guess.shape)), np.full(len(first), 1e-4)
@@ -149,4 +149,4 @@ class Tests:
         east, north, turn = ((then - pose) / ((later - first) * self.pool.step_s)[:, None]).T
         heading = (pose[:, 2] + then[:, 2]) / 2
         ahead = (east - currents[:, 0]) * np.cos(heading) + (north - currents[:, 1]) * np.sin(heading)
-        return np.column_stack([pose, ahead, np.zeros(len(first)), turn, currents])
+        return np.column_stack([pose, ahead, np.zeros(len(first)), turn, np.zeros(len(first)), currents])

@@ -13,14 +13,18 @@ from seacordon.sysid.pool import Pool
 from seacordon.sysid.wiring import LEAST_EXPLAINED, forces_of, responses
 
 LEAST_TURN = 0.35  # rad
+QUICKEST_SWAY = 9.0  # of each kind of sideways drag over the mass, 1/s. More only makes a hull slow to simulate
 # Each model frees these numbers, and those of the models before it.
 MODELS = {
     "linear": "mass_u mass_r linear_u linear_v linear_r max_thrust arm lag_s astern_efficiency compass_error",
     "quadratic": "added_v quadratic_u quadratic_v quadratic_r",
+    "calibrated": "curve imbalance antenna",
     "coupled": "mass_vr cross_flow",
-    "calibrated": "curve imbalance antenna deviation_cos deviation_sin",
 }
 TURNING = "added_v mass_r mass_vr linear_v linear_r quadratic_v quadratic_r cross_flow arm imbalance antenna"
+# These are fitted as logarithms: they trade off by their products, and no hull has one of 0.
+_BY_RATIO = np.isin(HullParameters._fields, ["mass_u", "mass_r", "linear_v", "linear_r", "max_thrust", "arm"])
+RATIO_SPREAD = 0.7
 
 
 class KnownFigures(NamedTuple):
@@ -40,9 +44,20 @@ class Prior:
     lowest: np.ndarray
     highest: np.ndarray
 
-    @property
-    def spread(self) -> np.ndarray:
-        return 2 * self.size
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        """How far each number moves, near these values, for one standard deviation."""
+        return np.where(_BY_RATIO, RATIO_SPREAD * values, 2 * self.size)
+
+    def offset(self, values: np.ndarray) -> np.ndarray:
+        """From the guess, in standard deviations."""
+        offset = (values - self.guess) / (2 * self.size)
+        offset[_BY_RATIO] = np.log(values[_BY_RATIO] / self.guess[_BY_RATIO]) / RATIO_SPREAD
+        return offset
+
+    def at(self, offset: np.ndarray) -> np.ndarray:
+        values = self.guess + 2 * self.size * offset
+        values[_BY_RATIO] = self.guess[_BY_RATIO] * np.exp(RATIO_SPREAD * offset[_BY_RATIO])
+        return values.clip(self.lowest, self.highest)
 
     def free(self) -> np.ndarray:
         return self.lowest < self.highest
@@ -67,16 +82,20 @@ def prior_of(pool: Pool, known: KnownFigures, notes: list[str]) -> Prior:
     arm = known.twin_arm_m or (np.abs(forces[:, 1]).max() / thrust if steered and not shafts else length / 5)
     inertia = 0.1 * mass * length**2
     turning = (thrust * arm if shafts else 1.0) / abs(yaw.gain) if steered else max(inertia / 0.5, thrust * arm)
+    # Half of mass times length squared is more than all the mass at the two ends would give.
+    most_inertia = (0.5 if shafts and known.length_m else 3.0) * mass * length**2
     if steered:
         inertia = float(np.clip(turning * yaw.seconds, inertia / 3, 3 * inertia))
     u, v, r = np.maximum(np.sqrt((speeds**2).mean(axis=0)), [0.2, 0.1, 0.05])
     slowing, side = mass / surge.seconds, 2 * mass / surge.seconds
+    most_side = max(QUICKEST_SWAY * mass, side)
+    most_square = most_side / max(np.quantile(speeds[:, 0], 0.99), u)
 
     def about(guess: float, free: bool = True) -> tuple[float, ...]:
         return (guess, guess, guess / 20, guess * 20) if free else (guess,) * 4
 
-    def from_zero(size: float, share: float = 0.0, least: float = 0.0) -> tuple[float, ...]:
-        return share * size, size, least * size, 50 * size
+    def from_zero(size: float, share: float = 0.0, least: float = 0.0, most: float = np.inf) -> tuple[float, ...]:
+        return share * size, min(size, most), least * size, min(50 * size, most)
 
     def either_sign(size: float, most: float) -> tuple[float, ...]:
         return 0.0, size, -most, most
@@ -84,15 +103,15 @@ def prior_of(pool: Pool, known: KnownFigures, notes: list[str]) -> Prior:
     rows = HullParameters(
         mass_u=about(mass, not shafts),
         added_v=(0.0, mass, 0.0, (3 if shafts else 20) * mass),
-        mass_r=about(inertia),
+        mass_r=(inertia, inertia, inertia / 20, most_inertia),
         mass_vr=either_sign(0.2 * np.sqrt(mass * inertia), 0.7 * np.sqrt(mass * inertia)),
         linear_u=from_zero(slowing, 1.0, 1e-3),
-        linear_v=from_zero(side, 1.0, 1e-3),
+        linear_v=from_zero(side, 1.0, 1e-3, most_side),
         linear_r=from_zero(turning, 1.0, 1e-3),
         quadratic_u=from_zero(slowing / u),
-        quadratic_v=from_zero(side / v),
+        quadratic_v=from_zero(side / v, most=most_square),
         quadratic_r=from_zero(turning / r),
-        cross_flow=from_zero(side / (v * length)),
+        cross_flow=from_zero(side / (v * length), most=most_square / length),
         span=about(length, free=False),
         max_thrust=about(thrust, shafts),
         arm=(arm, arm / 2, length / 50, length / 2) if shafts and not known.twin_arm_m else about(arm, free=False),
@@ -102,12 +121,10 @@ def prior_of(pool: Pool, known: KnownFigures, notes: list[str]) -> Prior:
         imbalance=either_sign(0.05, 0.3),
         antenna=either_sign(length / 5, length / 2),
         compass_error=either_sign(0.05, 0.5),
-        deviation_cos=either_sign(0.03, 0.3),
-        deviation_sin=either_sign(0.03, 0.3),
     )
     prior = Prior(*np.array(rows).T).holding(() if shafts else ("curve", "imbalance"))
     swings = [np.ptp(pool.rough[pool.under_way() & (pool.run == run), 2]) for run in range(len(pool.names))]
     if max(swings) < LEAST_TURN or not forces[:, 1].any():
         notes.append("The boat is hardly steered, so its sway and yaw are guessed from its size.")
-        return prior.holding([*TURNING.split(), "deviation_cos", "deviation_sin"])
+        return prior.holding(TURNING.split())
     return prior

@@ -98,7 +98,7 @@ def result_of(choice: Choice, estimator: Estimator, notes: list[str]) -> HullFit
         models={model: tests.mean_misses(poses) for model, poses in choice.predicted.items()},
         values=HullParameters(*fit.values.tolist()),
         runs=[Run(name, seconds, (east, north)) for name, seconds, (east, north) in runs],
-        noise=(float(fit.noise[0]), float(fit.noise[2])),
+        noise=(float(fit.noise.spread[0]), float(fit.noise.spread[2])),
         notes=notes,
         held_out=held_out,
     )

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from seacordon.sysid.model import Passages
-from seacordon.sysid.multiple_shooting import Shooting, Solution
+from seacordon.sysid.multiple_shooting import FIRST_NOISE, Shooting, Solution
 from seacordon.sysid.pool import Pool
 from seacordon.sysid.predictions import Tests
 from seacordon.sysid.prior import MODELS, Prior
@@ -18,7 +18,6 @@ FOLDS = 3
 LARGEST_RUN = 0.6  # of the time under way. With a larger one left out, too little would remain
 SHORT_WINDOW_S, SHORT_IN_LONG = 2.5, 4  # short windows come first, since they forgive a poor guess
 WORTH = 0.03  # the share by which a fuller model must predict better
-FIRST_NOISE = np.array([1.0, 1.0, 0.1])
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ def choose(pool: Pool, prior: Prior, possible: Callable[[np.ndarray], bool]) -> 
         def solved(model: str, window: int, first: Solution) -> Solution:
             return Shooting(pool, passages, window, prior.within(model), possible, prior.free()).solve(first)
 
-        fit, fits = Solution(prior.guess, np.zeros((len(pool.names), 2)), FIRST_NOISE, prior.spread), {}
+        fit, fits = Solution(prior.guess, np.zeros((len(pool.names), 2)), FIRST_NOISE, prior.size), {}
         fit = solved(models[0], short, fit)
         for model in models:
             fit = solved(model, short * SHORT_IN_LONG, fit)
