@@ -12,6 +12,7 @@ import json
 import random
 import re
 import resource
+import runpy
 import shutil
 import signal
 import struct
@@ -34,7 +35,7 @@ from seacordon.assembly.build import build
 from seacordon.assembly.controllers import assemble
 from seacordon.episodes.log import tracks_csv
 from seacordon.formats import Chart, LocalFrame
-from seacordon.formats.sea_trial import read_sea_trial
+from seacordon.formats.sea_trial import read_sea_trials
 from seacordon.learning.mix import scenarios_in
 from seacordon.policies.weights import SHIPPED
 from seacordon.report.pages import run_page
@@ -272,7 +273,23 @@ def sea_trials():
     )
     degrees = "Date;Time;Lon;Lat;Heading;Port [rpm];Stbd\n"
     degrees += "".join(f"14.03.2024;12:00:0{n};5;50,0000{n};0;1200;1100\n" for n in range(5))
-    return [metres, degrees]
+    pulses = "uptime,x,y,yaw,thr_left,thr_right\n"
+    pulses += "".join(f"{9000 + 500 * n},0,{max(n - 12, 0)},0,{1510 + 200 * (n > 12)},1510\n" for n in range(24))
+    return [metres, degrees, pulses]
+
+
+def ardupilot_log(writer):
+    logs = runpy.run_path(str(ROOT / "tests" / "ardupilot_logs.py"))
+    return logs[writer](logs["northwards"]())
+
+
+def damage_binary(path, dice):
+    for _ in range(dice.choice([1, 1, 2, 5])):
+        path.write_bytes(damaged_bytes(path.read_bytes(), dice))
+
+
+def read_trial(path):
+    read_sea_trials([path])
 
 
 OVERRIDES = 'boats.count=9\ntargets.speed_m_s=[1, 2]\nboats.hull=["otter", "rib"]\ntargets.each=[{range_m=400}]'
@@ -292,7 +309,9 @@ KINDS = {
     "gpx": ("track.gpx", [gpx_track()], damage_text, inspect),
     "chart": ("land.geojson", [HARBOUR / "land.geojson", chart_collection()], damage_json, inspect),
     "forecast": ("forecast.nc", [HARBOUR / "tide.nc", *winds()], damage_netcdf, inspect),
-    "trial": ("trial.csv", sea_trials(), damage_text, read_sea_trial),
+    "trial": ("trial.csv", sea_trials(), damage_text, read_trial),
+    "bin": ("trial.BIN", [lambda: ardupilot_log("bin_log")], damage_binary, read_trial),
+    "tlog": ("trial.tlog", [lambda: ardupilot_log("tlog")], damage_binary, read_trial),
     "scenario": (
         "scenario.toml",
         [HARBOUR / "harbour.toml", as_toml(load("guard-waves").settings)],

@@ -7,12 +7,16 @@ import numpy as np
 import pytest
 
 import seacordon
+from seacordon.cli.app import main
 from seacordon.errors import InputError
-from seacordon.formats.sea_trial import read_sea_trial
+from seacordon.formats.sea_trial import read_sea_trials
 from seacordon.scenario.load import load
 from seacordon.sysid.page import hull_fit_page
 
 pytest.importorskip("pandas")
+
+DATA = Path(__file__).parents[2] / "shared" / "data"
+needs_samples = pytest.mark.skipif(not DATA.is_dir(), reason="the sample files are not beside this checkout")
 
 
 @pytest.fixture(scope="module")
@@ -81,7 +85,7 @@ CLEAN = "time_s,x_m,y_m,heading_deg,thrust_n,moment_n_m\n0,0,0,90,1500,0\n0.5,1.
 )
 def test_a_log_reads_alike_however_it_is_saved(text, tmp_path):
     (tmp_path / "log.csv").write_text(text)
-    trial = read_sea_trial(tmp_path / "log.csv")
+    (trial,) = read_sea_trials([tmp_path / "log.csv"])
     assert trial.time == pytest.approx([0, 0.5, 1], abs=1e-6)
     assert trial.pose == pytest.approx(np.array([[0, 0, 0], [1.5, 0, 0], [3, 0, 0]]), abs=1e-3)
     assert trial.commands.tolist() == [[1500, 0], [1500, -2.5], [900, 0]]
@@ -90,7 +94,7 @@ def test_a_log_reads_alike_however_it_is_saved(text, tmp_path):
 @pytest.mark.parametrize(
     ("text", "reason"),
     [
-        (CLEAN, "A fit needs 100 s"),
+        (CLEAN, "A fit needs 30 s"),
         (CLEAN.replace("moment_n_m", "rudder"), "no column for moment"),
         (CLEAN.replace("thrust_n", "thrust (%)"), "is not one of n, kn"),
         (CLEAN.replace("0.5,", "0,"), "time of another row"),
@@ -110,8 +114,104 @@ def test_pulse_widths_and_microseconds_since_boot_read_as_the_plain_log(tmp_path
     def read(title, scale, start, pulse):
         rows = [f"{start + scale * n},0,{n},0,{pulse(n / 10)},{pulse(-n / 20)}" for n in range(9)]
         (tmp_path / "log.csv").write_text("\n".join([f"{title},x_m,y_m,heading_deg,left,right", *rows]))
-        return read_sea_trial(tmp_path / "log.csv")
+        return read_sea_trials([tmp_path / "log.csv"])[0]
 
     plain, raw = read("time_s", 1, 0, float), read("time_us", 10**6, 9 * 10**8, lambda share: 1500 + 400 * share)
     np.testing.assert_allclose(raw.time, plain.time, atol=1e-6)
     np.testing.assert_allclose(raw.commands / 400, plain.commands, atol=1e-9)
+
+
+@pytest.mark.parametrize(("step", "unit"), [(100, "milliseconds"), (1e5, "microseconds"), (1e8, "nanoseconds")])
+def test_time_since_boot_needs_no_unit(step, unit, tmp_path):
+    rows = [f"{(9000 + n) * step:.0f},0,{n / 5},0,1,1" for n in range(50)]
+    (tmp_path / "log.csv").write_text("\n".join(["timestamp,x,y,heading,left,right", *rows]))
+    (trial,) = read_sea_trials([tmp_path / "log.csv"])
+    assert trial.time == pytest.approx(np.arange(50) / 10)
+    assert unit in " ".join(trial.notes)
+
+
+def test_rows_that_are_seconds_apart_are_not_taken_for_milliseconds(tmp_path):
+    rows = [f"{10 * n},0,{20 * n},0,1,1" for n in range(50)]
+    (tmp_path / "log.csv").write_text("\n".join(["time,x,y,heading,left,right", *rows]))
+    with pytest.raises(InputError, match="a row every 10 s"):
+        seacordon.fit_hull(tmp_path / "log.csv")
+
+
+def write_run(path, seed, current=(0.0, 0.0), logged=lambda port, starboard: (port, starboard), noise_m=0.05):
+    """45 s of a boat that makes 2.5 m/s and never slips, with rests at both ends. Its pulses stop at 1,480 µs."""
+    random = np.random.default_rng(seed)
+    held = np.vstack([[0, 0], [1, 1], random.uniform(-0.4, 1, (6, 2)), [0, 0]]).round(2)
+    throttles = np.repeat(held, 10, axis=0)
+    place, heading, speed, turn, poses = 0j, random.uniform(0, 6), 0.0, 0.0, []
+    for port, starboard in throttles * np.abs(throttles):
+        poses.append([place.real, place.imag, heading])
+        for _ in range(50):
+            speed += 0.01 * (1.25 * (port + starboard) - speed) / 1.5
+            turn += 0.01 * (0.4 * (starboard - port) - turn) / 0.6
+            heading += 0.01 * turn
+            place += 0.01 * (speed * np.exp(1j * heading) + complex(*current))
+    poses += random.normal(0, [noise_m, noise_m, 0.01], (90, 3))
+    rows = np.column_stack([7e5 + 500 * np.arange(90), poses, 1480 + 400 * np.column_stack(logged(*throttles.T))])
+    np.savetxt(path, rows, "%.3f", ",", header="uptime,x,y,yaw,pwm_left,pwm_right", comments="")
+    return path
+
+
+@pytest.mark.slow
+def test_short_runs_are_pooled_whatever_their_wiring_and_each_has_its_own_current(tmp_path):
+    currents = [(0.15, 0.0), (-0.1, 0.1), (0.0, -0.15), (0.0, 0.0)]
+    logs = [write_run(tmp_path / f"{n}.csv", n, c, lambda port, stbd: (-stbd, port)) for n, c in enumerate(currents)]
+    fit = seacordon.fit_hull(logs, length_m=1.5, mass_kg=25)
+    assert fit.hull.top_speed() == pytest.approx(2.5, rel=0.02)
+    assert fit.model == "linear"
+    assert np.array([run.current for run in fit.runs]) == pytest.approx(np.array(currents), abs=0.04)
+    assert fit.miss() < 0.25 * fit.reckoning_miss()
+    for inferred in ("milliseconds", "stop at 1480 µs", "logged as port drives the boat astern", "are swapped"):
+        assert inferred in " ".join(fit.notes)
+
+
+@pytest.mark.slow
+def test_a_fit_that_is_no_better_than_dead_reckoning_writes_no_hull(tmp_path, capsys, monkeypatch):
+    # The throttles swing widely, and the boat sails on at one speed, as if it were towed.
+    throttles = np.repeat(np.random.default_rng(0).uniform(0.3, 1, (18, 2)), 10, axis=0)
+    rows = [f"{n / 2},0,{n},0,{port:.2f},{starboard:.2f}" for n, (port, starboard) in enumerate(throttles)]
+    (tmp_path / "log.csv").write_text("\n".join(["time,x,y,heading,left,right", *rows]))
+    monkeypatch.setattr("sys.argv", ["seacordon", "fit-hull", f"{tmp_path}/log.csv", "--out", f"{tmp_path}/out"])
+    with pytest.raises(SystemExit) as stopped:
+        main()
+    assert stopped.value.code == 2
+    assert "no better than dead reckoning" in capsys.readouterr().err
+    assert not (tmp_path / "out" / "hull.toml").exists()
+
+
+def test_a_throttle_and_a_rudder_are_not_taken_for_twin_screws(tmp_path):
+    def mixed(port, starboard):
+        return (port + starboard) / 2, (starboard - port) / 2
+
+    with pytest.raises(InputError, match="like a throttle and a rudder"):
+        seacordon.fit_hull([write_run(tmp_path / f"{n}.csv", n, logged=mixed) for n in range(3)])
+
+
+def test_runs_that_cannot_be_pooled_are_refused(tmp_path):
+    log = write_run(tmp_path / "pulses.csv", 0)
+    (tmp_path / "forces.csv").write_text(CLEAN)
+    with pytest.raises(InputError, match="hold the same run"):
+        seacordon.fit_hull([log, log])
+    with pytest.raises(InputError, match="share no scale"):
+        seacordon.fit_hull([log, tmp_path / "forces.csv"])
+
+
+@needs_samples
+@pytest.mark.slow
+def test_real_blueboat_runs_give_a_hull_that_halves_the_miss_of_dead_reckoning():
+    fit = seacordon.fit_hull(sorted((DATA / "blueboat").glob("*.csv")), length_m=1.2, mass_kg=20)
+    assert len(fit.runs) == 8
+    assert fit.held_out.whole_runs
+    assert fit.miss() < 0.5 * fit.reckoning_miss()
+    assert fit.hull.top_speed() == pytest.approx(3.1, rel=0.1)
+
+
+@needs_samples
+@pytest.mark.slow
+def test_ardurovers_own_log_gives_its_top_speed():
+    pytest.importorskip("pymavlink")
+    assert seacordon.fit_hull(DATA / "ardurover_trial.BIN").hull.top_speed() == pytest.approx(3.2, rel=0.02)

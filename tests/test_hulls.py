@@ -125,7 +125,7 @@ def test_twin_propellers_give_up_thrust_for_moment():
     assert limited.thrust == pytest.approx([2 * 119.68, -2 * 66.71, 52.97, 52.97], abs=0.02)
 
 
-STEPS = {"skiff": 0.2, "patrol": 1.0, "otter": 1.0, "rib": 1.0}
+STEPS = {"skiff": 0.2, "patrol": 1.0, "otter": 1.0, "blueboat": 1.0, "rib": 1.0}
 
 
 @pytest.mark.parametrize("name", HULLS)
@@ -151,6 +151,10 @@ def test_hard_inputs_stay_bounded_and_finer_substeps_change_little(name):
     for turn in range(54):
         usual = sail(hull, substeps, usual, jax.tree.map(lambda a, by=turn: np.roll(a, by), hard), 10, STEPS[name])
     assert (np.hypot(usual.u, usual.v) <= 1.01 * hull.max_thrust / hull.damping_u).all()
+
+
+def test_a_blueboat_cruises_at_its_real_speed_with_a_step_of_one_second():
+    assert fleet("blueboat", 1.0)[0].cruise_speed == pytest.approx(3.05, abs=0.1)
 
 
 @pytest.mark.parametrize(("hulls", "speed", "turn"), [("rib", 30 * 1852 / 3600, 25), (LAUNCH, 8, 30)])

@@ -10,6 +10,7 @@ from seacordon.cli.episodes import new_folder
 from seacordon.cli.inspect import Dates, column_titles
 
 _ROLES = "time, date, x, y, lon, lat, heading, thrust, moment, port, starboard or boat"
+_USUAL_STEP_S, _SHORT_STEP_S = 1.0, 0.2  # guard-6v2's, and one for a hull that is too lively for that
 
 
 def fit_hull(
@@ -25,7 +26,9 @@ def fit_hull(
     twin_arm: Annotated[
         float | None, typer.Option(metavar="M", help="From the centre line to each of twin propellers.")
     ] = None,
-    boat: Annotated[str | None, typer.Option(help="Which boat, in a log of several. In a .tlog, its system number.")] = None,
+    boat: Annotated[
+        str | None, typer.Option(help="Which boat, in a log of several. In a .tlog, its system number.")
+    ] = None,
     column: Annotated[
         list[str] | None, typer.Option(metavar="ROLE=TITLE", help=f"The column for {_ROLES}. Repeatable.")
     ] = None,
@@ -39,6 +42,7 @@ def fit_hull(
       seacordon fit-hull run1.csv run2.csv run3.csv --length 2 --mass 80
       seacordon fit-hull trial.csv --mass 80 --column port=Motor1 --column starboard=Motor2
     """
+    from seacordon.scenario.hulls import step_problems
     from seacordon.storage.atomic import write_atomic
     from seacordon.storage.folders import locked_folder
     from seacordon.sysid import fit as job
@@ -53,4 +57,6 @@ def fit_hull(
         write_atomic(folder / "report.html", page)
     print(*fit.notes, *summary(fit), f"Report: {folder / 'report.html'}", sep="\n")
     setting = shlex.quote(f"boats.hull={folder / 'hull.toml'}")
+    if any(step_problems(fit.hull, _USUAL_STEP_S)):
+        setting += f" --set step_s={_SHORT_STEP_S}"
     print(f"Sail it: seacordon run guard-6v2 --set {setting}")

@@ -110,7 +110,9 @@ def _wiring(parameters: dict[str, float], pulses: np.ndarray) -> _Wiring:
         outputs = [output_of[_PORT], output_of[_STARBOARD]]
         settings = np.array([[parameters.get(f"SERVO{n}_{key}", np.nan) for n in outputs] for key in _SETTINGS])
         if np.isnan(settings).any():
-            return _Wiring(outputs, None, "Output {} is port and {} starboard, with parameters missing.".format(*outputs))
+            return _Wiring(
+                outputs, None, "Output {} is port and {} starboard, with parameters missing.".format(*outputs)
+            )
         sides = [
             f"{side} is output {n}{', reversed' if reversed_ else ''} ({least:g}, {trim:g} and {most:g} µs)"
             for side, n, (least, trim, most, reversed_) in zip(("port", "starboard"), outputs, settings.T, strict=True)

@@ -58,8 +58,8 @@ _ROLES = Roles(
         for position, commands in product((("x", "y"), ("lon", "lat")), (("thrust", "moment"), ("port", "starboard")))
     ),
     (),
-    "A boat's log is ArduPilot's .BIN or .tlog, or UTF-8 text with the titles time_s, x_m and y_m (or lon and lat), heading, "
-    "and thrust_n and moment_n_m (or port and starboard).",
+    "A boat's log is ArduPilot's .BIN or .tlog, or UTF-8 text with the titles time_s, x_m and y_m "
+    "(or lon and lat), heading, and thrust_n and moment_n_m (or port and starboard).",
 )
 _UNITS = {
     "time": {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0},
@@ -131,7 +131,9 @@ def _log(
     place, strays = track_of(rows[list(position)].to_numpy(), in_degrees=position == ("lon", "lat"))
     if not in_seconds and (unit := _unit_of_time(time, place)):
         time = time * _TICKS[unit]
-        notes.append(f"{titles['time']!r} names no unit. It is read as {unit}, which fits the rows' rate and the track.")
+        notes.append(
+            f"{titles['time']!r} names no unit. It is read as {unit}, which fits the rows' rate and the track."
+        )
     values = rows[list(commands)].to_numpy()
     kind = _kind_of_shafts(values, titles) if commands[0] == "port" else "thrust and moment"
     return BoatLog(name, time, place, rows["heading"].to_numpy(), titles["heading"], values, kind, (*notes, *strays))

@@ -129,7 +129,8 @@ def _sail(
     """Poses, `[nudge, row, passage, 3]`."""
     n = HullParameters(*(values[:, None] + nudges.T[: len(values), :, None]))
     hull = _hull_of(n)
-    assert (propellers := hull.propellers) is not None
+    propellers = hull.propellers
+    assert propellers is not None
 
     def inputs_of(commands: Array) -> Inputs:
         if not shafts:

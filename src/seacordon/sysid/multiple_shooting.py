@@ -23,9 +23,9 @@ OUTLIER = 4.0  # in standard deviations; beyond it, a residual counts for less a
 NEAR_ROUGH = np.array([0.3, 0.3, 0.02, 0.1, 0.05, 0.03])
 WANDERS = 0.002, 0.2  # the least and the most, rad
 FASTEST_CURRENT = 15.0  # in spreads
-MOST_ROUNDS, MOST_TRIES = 15, 8
-SETTLED = 2e-3  # a round that gains less than this share of the cost is the last
-HELD_BACK = 1e-2  # unless its step was damped by as much as this
+MOST_ROUNDS = 20
+SETTLED = 2e-3  # a round that changes less than this share of the cost is the last
+HELD_BACK = 0.05  # unless its step was damped by more than this
 
 
 class Noise(NamedTuple):
@@ -75,21 +75,17 @@ class Shooting:
         """From `first`, whose noise weighs the errors. Its starts are used if they are of these windows."""
         rough = self._rough()
         now = first if first.starts is not None and first.starts.shape == rough.shape else replace(first, starts=rough)
-        damping = 1e-3
+        damping, (error, matrix, gradient) = 1e-3, self._linearised(now)
         for _ in range(MOST_ROUNDS):
-            error, matrix, gradient = self._linearised(now)
-            cost, gain = self._cost(now, error), 0.0
-            for _ in range(MOST_TRIES):
-                trial = self._stepped(now, matrix, gradient, damping)
-                if self.possible(trial.values):
-                    errors = self.passages.error(self.passages.sail(*self._voyage(trial)))
-                    gain = cost - self._cost(trial, errors)
-                damping *= 0.1 if gain > 0 else 10
-                if gain > 0:
-                    now, error = trial, errors
-                    break
-            if gain <= 0 or (gain < SETTLED * cost and damping < HELD_BACK):
+            trial, cost, gain = self._stepped(now, matrix, gradient, damping), self._cost(now, error), 0.0
+            if self.possible(trial.values):
+                there = self._linearised(trial)
+                gain = cost - self._cost(trial, there[0])
+            if gain > 0:
+                now, (error, matrix, gradient) = trial, there
+            if 0 < abs(gain) < SETTLED * cost and damping <= HELD_BACK:
                 break
+            damping *= 0.1 if gain > 0 else 10
         deviations = self._stepped(now, matrix, gradient, 0.0).deviations
         return replace(now, noise=self._noise(now, error, matrix), deviations=deviations)
 

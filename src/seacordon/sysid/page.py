@@ -64,7 +64,7 @@ def _predictions(fit: HullFit) -> Section:
         "Predictions",
         f"The {'runs are dealt into' if tests.whole_runs else 'log is cut into'} {FOLDS} parts, and each is predicted "
         "by a fit to the others. A prediction finds the boat's state from the track so far, then sails on the logged "
-        "commands alone. Those shown range from the best to the worst. The hull that is written is fitted to all parts.",
+        "commands alone. Those shown range from the best to the worst. The hull file is fitted to all parts.",
         [
             Chart(_tracks(fit, shown), "Logged and predicted positions, in metres east and north of the start."),
             Chart(_headings(tests, shown), "Logged and predicted compass headings in the same tests."),

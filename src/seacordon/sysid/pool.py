@@ -113,7 +113,7 @@ def _resampled(trial: SeaTrial, step_s: float) -> dict[str, np.ndarray]:
         "time": time,
         "pose": np.where(measured, whole, np.nan),
         "commands": commands,
-        "rough": _smoothed(whole, step_s),
+        "rough": _smoothed(whole, step_s, _smoothing_s(trial)),
         "stretch": _stretches(driven & np.all(seen, axis=0) & ~in_gap, SHORTEST_STRETCH_S / step_s),
     }
 
@@ -130,7 +130,14 @@ def _stretches(usable: np.ndarray, least_rows: float) -> np.ndarray:
     return np.where(usable & (np.bincount(numbers, usable)[numbers] >= least_rows), numbers, -1)
 
 
-def _smoothed(pose: np.ndarray, step_s: float) -> np.ndarray:
+def _smoothing_s(trial: SeaTrial) -> float:
+    """Long where positions are noisy. Third differences hold little of the motion, and √20 times the noise."""
+    fixes = trial.pose[np.isfinite(trial.pose[:, 0]), :2]
+    noise_m = np.quantile(np.abs(np.diff(fixes, 3, axis=0)), 0.9) / 1.645 / np.sqrt(20) if len(fixes) > 3 else 1.0
+    return float(np.clip(5 * noise_m**0.4, 1.0, 4.0))
+
+
+def _smoothed(pose: np.ndarray, step_s: float, span_s: float) -> np.ndarray:
     """Each row's x, y, heading, u, v and r, from local parabolas."""
 
     def parabola(axis: int, seconds: float, derivative: int) -> np.ndarray:
@@ -138,7 +145,7 @@ def _smoothed(pose: np.ndarray, step_s: float) -> np.ndarray:
         ends = "interp" if len(pose) >= rows else "nearest"
         return savgol_filter(pose[:, axis], rows, 2, derivative, step_s, mode=ends)
 
-    heading, east, north = parabola(2, 2.0, 0), parabola(0, 4.0, 1), parabola(1, 4.0, 1)
+    heading, east, north = parabola(2, span_s / 2, 0), parabola(0, span_s, 1), parabola(1, span_s, 1)
     cos, sin = np.cos(heading), np.sin(heading)
-    speeds = east * cos + north * sin, north * cos - east * sin, parabola(2, 2.0, 1)
-    return np.column_stack([parabola(0, 4.0, 0), parabola(1, 4.0, 0), heading, *speeds])
+    speeds = east * cos + north * sin, north * cos - east * sin, parabola(2, span_s / 2, 1)
+    return np.column_stack([parabola(0, span_s, 0), parabola(1, span_s, 0), heading, *speeds])

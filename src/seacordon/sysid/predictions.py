@@ -108,9 +108,7 @@ class Tests:
         recent = np.arange(self.start, -1, -1)[:, None] * self.pool.step_s <= seconds + 1e-6
         return fixed & (recent | (np.cumsum(fixed[::-1], axis=0)[::-1] <= least))
 
-    def _sailed_on(
-        self, seconds: float, values: np.ndarray, currents: np.ndarray, spread: np.ndarray
-    ) -> np.ndarray:
+    def _sailed_on(self, seconds: float, values: np.ndarray, currents: np.ndarray, spread: np.ndarray) -> np.ndarray:
         """Find the state that fits the last seconds, by Levenberg-Marquardt on each test, and sail on from it."""
         whole, cut = self.passages, self.start + 1
         first = self._last(seconds, least=3).argmax(axis=0)
@@ -125,7 +123,10 @@ class Tests:
             poses, slopes = past.with_slopes(values, states, begins[:cut], spreads)
             error = past.error(poses)
             weight = np.isfinite(past.pose) * noise.weight(error)
-            both = np.concatenate([(slopes * spread[:, None]).clip(-1e6, 1e6), error[..., None]], axis=-1) * weight[..., None]
+            both = (
+                np.concatenate([(slopes * spread[:, None]).clip(-1e6, 1e6), error[..., None]], axis=-1)
+                * weight[..., None]
+            )
             both = both.swapaxes(0, 1).reshape(len(first), 3 * cut, -1)
             cost = noise.cost(error).sum((0, 2)) + (offset**2).sum(-1)
             return offset, both.swapaxes(1, 2) @ both, cost
