@@ -137,20 +137,21 @@ def test_rows_that_are_seconds_apart_are_not_taken_for_milliseconds(tmp_path):
         seacordon.fit_hull(tmp_path / "log.csv")
 
 
-def write_run(path, seed, current=(0.0, 0.0), logged=lambda port, starboard: (port, starboard), noise_m=0.05):
-    """45 s of a boat that makes 2.5 m/s and never slips, with rests at both ends. Its pulses stop at 1,480 µs."""
+def write_run(path, seed, current=(0.0, 0.0), logged=lambda port, starboard: (port, starboard)):
+    """45 s of a linear hull that makes 2.5 m/s, with rests at both ends. Its pulses stop at 1,480 µs."""
     random = np.random.default_rng(seed)
     held = np.vstack([[0, 0], [1, 1], random.uniform(-0.4, 1, (6, 2)), [0, 0]]).round(2)
     throttles = np.repeat(held, 10, axis=0)
-    place, heading, speed, turn, poses = 0j, random.uniform(0, 6), 0.0, 0.0, []
+    place, heading, speed, slip, turn, poses = 0j, random.uniform(0, 6), 0.0, 0.0, 0.0, []
     for port, starboard in throttles * np.abs(throttles):
         poses.append([place.real, place.imag, heading])
         for _ in range(50):
-            speed += 0.01 * (1.25 * (port + starboard) - speed) / 1.5
+            speed += 0.01 * ((1.25 * (port + starboard) - speed) / 1.5 + slip * turn)
+            slip -= 0.01 * (speed * turn + 2 * slip)
             turn += 0.01 * (0.4 * (starboard - port) - turn) / 0.6
             heading += 0.01 * turn
-            place += 0.01 * (speed * np.exp(1j * heading) + complex(*current))
-    poses += random.normal(0, [noise_m, noise_m, 0.01], (90, 3))
+            place += 0.01 * (complex(speed, slip) * np.exp(1j * heading) + complex(*current))
+    poses += random.normal(0, [0.05, 0.05, 0.01], (90, 3))
     rows = np.column_stack([7e5 + 500 * np.arange(90), poses, 1480 + 400 * np.column_stack(logged(*throttles.T))])
     np.savetxt(path, rows, "%.3f", ",", header="uptime,x,y,yaw,pwm_left,pwm_right", comments="")
     return path
@@ -183,6 +184,15 @@ def test_a_fit_that_is_no_better_than_dead_reckoning_writes_no_hull(tmp_path, ca
     assert not (tmp_path / "out" / "hull.toml").exists()
 
 
+@pytest.mark.slow
+def test_commands_that_are_not_this_runs_give_no_hull(tmp_path):
+    def of_another_time(port, starboard):
+        return port[::-1], starboard[::-1]
+
+    with pytest.raises(InputError, match=r"there is no hull|does not follow"):
+        seacordon.fit_hull([write_run(tmp_path / f"{n}.csv", n, logged=of_another_time) for n in range(4)])
+
+
 def test_a_throttle_and_a_rudder_are_not_taken_for_twin_screws(tmp_path):
     def mixed(port, starboard):
         return (port + starboard) / 2, (starboard - port) / 2
@@ -207,7 +217,7 @@ def test_real_blueboat_runs_give_a_hull_that_halves_the_miss_of_dead_reckoning()
     assert len(fit.runs) == 8
     assert fit.held_out.whole_runs
     assert fit.miss() < 0.5 * fit.reckoning_miss()
-    assert fit.hull.top_speed() == pytest.approx(3.1, rel=0.1)
+    assert fit.hull.top_speed() == pytest.approx(3.05, rel=0.05)
 
 
 @needs_samples

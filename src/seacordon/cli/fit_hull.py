@@ -50,8 +50,8 @@ def fit_hull(
 
     with locked_folder(out or new_folder(f"{logs[0].stem}-hull"), "fit-hull") as folder:
         known = {"length_m": length, "mass_kg": mass, "twin_arm_m": twin_arm}
-        order = dates.value if dates else None
-        fit = job.fit_hull(logs, **known, boat=boat, columns=column_titles(column), dates=order)
+        titles = column_titles(column)
+        fit = job.fit_hull(logs, **known, boat=boat, columns=titles, dates=dates.value if dates else None)
         page = hull_fit_page(fit, logs[0].name if len(logs) == 1 else f"{len(logs)} logs")
         write_atomic(folder / "hull.toml", fit.toml())
         write_atomic(folder / "report.html", page)

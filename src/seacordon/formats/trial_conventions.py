@@ -16,6 +16,7 @@ _ASTERN = 0.8  # what going astern counts for beside going ahead, which settles 
 _LEAST_AGREEMENT = 0.1
 _STILL = 0.25  # of the boat's usual best, in speed and in rate of turn
 _SHORTEST_REST_S = 2.0
+_OFF_CENTRE = 0.1  # how unequal the travels either side of neutral may be, if their ends are both full power
 
 _READINGS = {  # the angle anticlockwise from east, as a zero and a scale
     "degrees clockwise from north": (np.pi / 2, -np.pi / 180),
@@ -71,7 +72,14 @@ def from_pulses(logs: Sequence[BoatLog], headings: Sequence[np.ndarray]) -> tupl
         why = "They rest there while the boat lies still."
     widths = " and ".join(dict.fromkeys(f"{width:g}" for width in neutral))
     note = f"The commands are read as pulse widths, which stop at {widths} µs. {why}"
-    return [np.where(log.commands > 0, log.commands - neutral, 0.0) for log in logs], note
+    commands = [np.where(log.commands > 0, log.commands - neutral, 0.0) for log in logs]
+    up, down = np.vstack(commands).max(axis=0), -np.vstack(commands).min(axis=0)
+    # A reversed motor goes ahead on the other side of its neutral, so unequal travels would make the two unequal.
+    same_limits = np.ptp(neutral + up) == np.ptp(neutral - down) == 0
+    if same_limits and (np.abs(up - down) < _OFF_CENTRE * (up + down)).all():
+        commands = [given / np.where(given > 0, up, down) * (up + down) / 2 for given in commands]
+        note += f" Both reach {neutral[0] - down[0]:g} and {neutral[0] + up[0]:g} µs, which are taken as full power."
+    return commands, note
 
 
 def _resting_pulses(logs: Sequence[BoatLog], headings: Sequence[np.ndarray]) -> np.ndarray | None:

@@ -60,9 +60,9 @@ HULLS: dict[str, dict[str, Any]] = {
         "beam_m": 0.93,
         "windage_m2": 0.2,
         "mass": {"surge_kg": 21, "sway_kg": 21, "yaw_kg_m2": 15},
-        "damping": {"sway": 42, "yaw": 13},
-        "quadratic": {"surge": 11, "sway": 48},
-        "drive": {"max_thrust_n": 105, "max_astern_n": 49, "twin_arm_m": 0.11, "astern_efficiency": 0.45},
+        "damping": {"sway": 50, "yaw": 14},
+        "quadratic": {"surge": 8.7, "sway": 42},
+        "drive": {"max_thrust_n": 80, "max_astern_n": 44, "twin_arm_m": 0.14, "astern_efficiency": 0.55},
     },
     # Round figures for a rigid inflatable of 30 knots, not those of any one boat.
     "rib": {"length_m": 7, "beam_m": 2.6, "mass_kg": 1800, "top_speed_m_s": 15.43, "turn_rate_deg_s": 25},

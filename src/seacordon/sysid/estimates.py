@@ -16,7 +16,7 @@ from seacordon.sysid.pool import Pool
 from seacordon.sysid.prior import KnownFigures, Prior
 
 DETERMINED, NEGLIGIBLE = 0.25, 0.1  # 95% bounds, as shares of the value and of what it stands beside
-STIFFEST = 3  # of the simulator's substeps in one of the fit's, beyond which the fit's own sailing is unsound
+STIFFEST = 25  # the simulator's substeps in ten of the fit's, beyond which RK4 would blow up in the fit
 KEYS = {
     "mass_u": "mass.surge_kg",
     "added_v": "mass.sway_kg",
@@ -89,13 +89,17 @@ class Estimator:
     def hull(self, values: np.ndarray) -> Coefficients:
         """Raises an InputError if no hull is like that."""
         estimates = self.estimates(values, np.zeros(len(values)))
-        return validated(Coefficients, nested({e.key: float(f"{e.value:.5g}") for e in estimates}))
+        hull = validated(Coefficients, nested({e.key: float(f"{e.value:.5g}") for e in estimates}))
+        if substeps_for(hull, 10 * LONGEST_SUBSTEP_S) > STIFFEST:
+            raise InputError("it would answer its commands within a twentieth of a second")
+        return hull
 
     def possible(self, values: np.ndarray) -> bool:
         try:
-            return substeps_for(self.hull(values), LONGEST_SUBSTEP_S) <= STIFFEST
+            self.hull(values)
         except InputError:
             return False
+        return True
 
 
 def _finding(value: float, margin: float, size: float) -> Identifiability:

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from seacordon.sysid.result import HullFit
 
 type Log = str | os.PathLike[str]
-NEARLY_FULL = 0.95
+HEEDED = 0.9  # the miss with the right commands must be under this share of that with wrong ones
+FULL_COMMAND = {"throttles": 1.0, "pulse widths": 400.0}  # a motor controller's usual travel is 400 µs each way
 
 
 def fit_hull(
@@ -51,9 +52,7 @@ def fit_hull(
         raise InputError("--mass would have no effect: this log has thrust in newtons, from which the mass is fitted")
     if pool.shafts and mass_kg is None:
         notes.append("Shaft speeds do not show the mass. Without --mass, motion is right but forces are only in scale.")
-    if trials[0].kind == "throttles" and (most := pool.commands.max()) < NEARLY_FULL:
-        notes.append(f"The throttle never passes {most:.0%} ahead, so the hull's top speed is that at {most:.0%}.")
-    pool = rewired(pool, notes)
+    pool = rewired(pool, FULL_COMMAND.get(trials[0].kind), notes)
     prior = prior_of(pool, known, notes)
     estimator = Estimator(pool, prior, known)
     try:
@@ -61,15 +60,22 @@ def fit_hull(
     except InputError as error:
         raise InputError(f"no possible hull moves like this: {error}. Check the log's units and --length.") from None
 
-    fit = result_of(choose(pool, prior, estimator.possible), estimator, notes)
+    choice = choose(pool, prior, estimator.possible)
+    fit = result_of(choice, estimator, notes)
+    missed = f"After {NEAR_S:g} s it misses by {fit.miss():.2f} m where it was not fitted"
     if not fit.miss() < fit.reckoning_miss():
-        raise InputError(
-            f"the fit is no better than dead reckoning, so there is no hull. After {NEAR_S:g} s it misses by "
-            f"{fit.miss():.2f} m where it was not fitted, and carrying straight on misses by "
-            f"{fit.reckoning_miss():.2f} m. Add runs with turns both ways and changes of speed, and check what was "
-            "read:\n" + "\n".join(notes)
-        )
+        straight_on = f"{missed}, and carrying straight on misses by {fit.reckoning_miss():.2f} m"
+        raise _no_hull("the fit is no better than dead reckoning", straight_on, notes)
+    # A hull can beat dead reckoning just by slowing down, whatever it is told.
+    if not fit.miss() < HEEDED * choice.misled_m:
+        misled = f"{missed}, and by {choice.misled_m:.2f} m with commands from another time"
+        raise _no_hull("the commands do not explain the motion", misled, notes)
     return fit
+
+
+def _no_hull(verdict: str, evidence: str, notes: list[str]) -> InputError:
+    advice = "Add runs with turns both ways and changes of speed, and check what was read:"
+    return InputError("\n".join([f"{verdict}, so there is no hull. {evidence}. {advice}", *notes]))
 
 
 def _notes_of(trials: Sequence[SeaTrial]) -> list[str]:

@@ -79,7 +79,7 @@ def pooled(trials: Sequence[SeaTrial], notes: list[str]) -> Pool:
     seconds = sum((columns["stretch"] >= 0).sum() for columns in runs.values()) * step_s
     if not SHORTEST_S <= seconds <= LONGEST_S:
         raise InputError(
-            f"the boat is under way, with positions and commands other than 0, for {seconds:.0f} s. "
+            f"the boat is under way, with positions and commands other than 0, for {int(seconds):,} s. "
             f"A fit needs {SHORTEST_S:g} s to {LONGEST_S / 3600:g} hours, in one log or several."
         )
     if seconds < logged_s - LEAD_S - COAST_S:
@@ -103,12 +103,12 @@ def _resampled(trial: SeaTrial, step_s: float) -> dict[str, np.ndarray]:
     impulse = np.cumsum(trial.commands * np.diff(trial.time, append=trial.time[-1] + 2 * step_s)[:, None], axis=0)
     ends, edges = np.append(trial.time, trial.time[-1] + 2 * step_s), np.append(time, time[-1] + step_s)
     commands = np.column_stack([np.diff(np.interp(edges, ends, np.append(0, axis))) for axis in impulse.T]) / step_s
-    commands[np.abs(commands) < 1e-6 * np.abs(commands).max()] = 0.0
 
     before = np.searchsorted(trial.time, time + step_s / 2) - 1
     in_gap = np.diff(trial.time, append=trial.time[-1])[before] > max(3.5 * _row_s(trial), 0.75)
     driven = _near(commands.any(axis=1) & ~in_gap, COAST_S / step_s, LEAD_S / step_s)
     seen = [_near(axis, SLOWEST_ROW_S / step_s, 0) for axis in measured.T]
+    measured[:, 2] |= measured[:, 0] & seen[2]  # a receiver and a compass may each have rows of their own
     return {
         "time": time,
         "pose": np.where(measured, whole, np.nan),

@@ -6,7 +6,7 @@ back over whichever of several spans serves it best, since a noisy log needs a l
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -56,6 +56,12 @@ class Tests:
         far = len(rows) - 1 - fixed[::-1, kept].argmax(axis=0)
         near_rows = start + near + judged[:, kept].argmax(axis=0)
         return cls(pool, Passages.of(pool, rows[:, kept]), fold[firsts[kept]], start, near_rows, far)
+
+    def with_wrong_commands(self) -> Tests:
+        """Each prediction gets those of a test far from it."""
+        commands = self.passages.commands.copy()
+        commands[self.start :] = np.roll(commands[self.start :], len(self.fold) // 2, axis=1)
+        return replace(self, passages=self.passages._replace(commands=commands))
 
     def runs(self) -> np.ndarray:
         return self.pool.run[self.passages.rows[self.start]]

@@ -27,6 +27,7 @@ class Choice:
     tests: Tests
     whole_runs: bool  # whether runs were left out whole, and not parts of each
     predicted: dict[str, np.ndarray]  # each model's poses in the tests
+    misled_m: float  # the chosen model's mean miss when it is given the wrong commands
 
 
 def choose(pool: Pool, prior: Prior, possible: Callable[[np.ndarray], bool]) -> Choice:
@@ -59,7 +60,9 @@ def choose(pool: Pool, prior: Prior, possible: Callable[[np.ndarray], bool]) -> 
     predicted = {model: tests.predicted([fits[model] for fits in folds], whole_runs) for model in models}
     scores = {model: _score(tests, poses) for model, poses in predicted.items()}
     model = next(model for model in models if scores[model] <= (1 + WORTH) * min(scores.values()))
-    return Choice(model, fitted(everything, models[: models.index(model) + 1])[model], tests, whole_runs, predicted)
+    misled = tests.with_wrong_commands().predicted([fits[model] for fits in folds], whole_runs)
+    final = fitted(everything, models[: models.index(model) + 1])[model]
+    return Choice(model, final, tests, whole_runs, predicted, tests.mean_misses(misled)[0])
 
 
 def _score(tests: Tests, poses: np.ndarray) -> float:

@@ -13,6 +13,7 @@ from seacordon.sysid.pool import Pool
 
 SURGE, YAW = 3, 5  # columns of `Pool.rough`
 LEAST_EXPLAINED = 0.2
+NEARLY_FULL = 0.9
 CLEAR_LEAD = 0.1  # in the shares of speed and of turning that a wiring explains
 _REVERSED = {
     (1, 1): None,
@@ -57,10 +58,13 @@ def forces_of(pool: Pool) -> np.ndarray:
     return np.column_stack([port + starboard, starboard - port]) / 2
 
 
-def rewired(pool: Pool, notes: list[str]) -> Pool:
-    """With commands that are positive ahead and to port. Shafts' become shares of the largest ahead."""
+def rewired(pool: Pool, full: float | None, notes: list[str]) -> Pool:
+    """With commands that are positive ahead and to port. Shafts' become shares of the largest ahead.
+
+    `full` is the command of full power, where that is known.
+    """
     if pool.shafts:
-        pool = replace(pool, commands=pool.commands / np.abs(pool.commands).max())
+        pool = replace(pool, commands=pool.commands / (full or np.abs(pool.commands).max()))
         pool = replace(pool, commands=pool.commands * _signs(pool, notes))
     surge, yaw = responses(pool)
     if surge.explained < LEAST_EXPLAINED or surge.gain <= 0:
@@ -68,6 +72,8 @@ def rewired(pool: Pool, notes: list[str]) -> Pool:
     ahead = pool.commands[pool.under_way()] if pool.shafts else pool.commands[pool.under_way(), 0]
     if ahead.max() <= 0:
         raise InputError("the boat is never driven ahead. Add a run in which it is.")
+    if pool.shafts and ahead.max() < NEARLY_FULL:
+        notes.append(f"Commands ahead reach only {ahead.max():.0%} of full. The hull's top speed is the speed at that.")
     commands = pool.commands / ahead.max() if pool.shafts else pool.commands
     if yaw.explained >= LEAST_EXPLAINED and yaw.gain < 0:
         commands = commands[:, ::-1] if pool.shafts else commands * [1, -1]
