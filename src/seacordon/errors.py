@@ -57,7 +57,11 @@ def require(extra: str, purpose: str, *packages: str) -> None:
 def unknown(kind: str, name: str, known: Iterable[str], *, listing: bool = True) -> InputError:
     """The error for a name that is not among `known`, with the nearest one that is."""
     names = sorted(known)
-    nearest = difflib.get_close_matches(name.lower(), names, n=1, cutoff=0.5)
+    last = name.lower().rpartition(".")[2]  # of a dotted key, whose table alone is no likeness
+    alike = [
+        one for one in names if "." not in name or difflib.get_close_matches(last, [one.rpartition(".")[2]], cutoff=0.7)
+    ]
+    nearest = difflib.get_close_matches(name.lower(), alike, n=1, cutoff=0.5)
     hint = f"Did you mean {nearest[0]!r}? " if nearest else ""
     choices = f"Choose from: {', '.join(names)}." if listing else ""
     return InputError(f"unknown {kind} {name!r}. {hint}{choices}".strip())

@@ -28,7 +28,6 @@ from jax.experimental import serialize_executable
 from seacordon.storage.program_store import ProgramStore
 
 _OWN_SETTINGS: dict[Any, Any] = {
-    jax.enable_x64: False,
     jax.numpy_rank_promotion: "allow",
     jax.numpy_dtype_promotion: "standard",
     jax.debug_nans: False,  # rows that do not count may hold anything
@@ -49,10 +48,10 @@ if (_layout := getattr(jax.core.ShapedArray((), np.float32), "layout", None)) is
 
 
 @contextlib.contextmanager
-def own_settings() -> Iterator[None]:
+def own_settings(*, double: bool = False) -> Iterator[None]:
     """For this thread, and only meanwhile. It decorates every function by which a user sets JAX to work."""
     with contextlib.ExitStack() as stack:
-        for setting, value in _OWN_SETTINGS.items():
+        for setting, value in (_OWN_SETTINGS | {jax.enable_x64: double}).items():
             stack.enter_context(setting(value))
         yield
 
@@ -69,28 +68,29 @@ class Program:
         function: Callable[..., Any],
         name: str | None = None,
         *,
+        double: bool = False,
         donate: int | None = None,
         options: dict[str, Any] | None = None,
     ) -> None:
         self._function, self._name, self._donate, self._options = function, name, donate, options
-        self._nested, self._loaded = jax.jit(function), dict[Any, Any]()
+        self._double, self._nested, self._loaded = double, jax.jit(function), dict[Any, Any]()
         _EVERY.add(self)
 
     def __call__(self, *arguments: Any) -> Any:
         leaves, structure = jax.tree.flatten(arguments)
         forms = tuple(map(_form, leaves))
         if None in forms:  # within a user's own program
-            with own_settings():
+            with own_settings(double=self._double):
                 return self._nested(*arguments)
-        with own_settings() if _is_unusual() else contextlib.nullcontext():
-            if (compiled := self._loaded.get((structure, forms))) is None:
+        if (compiled := self._loaded.get((structure, forms))) is None:
+            with own_settings(double=self._double):
                 compiled = self._loaded[structure, forms] = self._found(structure, leaves)
+        with own_settings(double=self._double) if self._double or _is_unusual() else contextlib.nullcontext():
             return compiled(*leaves)
 
     def forget(self) -> None:
         self._loaded.clear()
 
-    @own_settings()
     def _found(self, structure: Any, leaves: list[Any]) -> Any:
         if not jax.config.values["jax_enable_compilation_cache"]:
             return self._lowered(structure, leaves).compile()
@@ -111,7 +111,8 @@ class Program:
         lowered = self._lowered(structure, leaves)
         if "callback" in (text := lowered.as_text()):  # to Python code of this process
             return lowered.compile()
-        key = _digest(f"{setting} {text}".encode())
+        constants = jax.device_get(list(lowered._lowering.const_args))  # of which the text has only the shapes
+        key = _digest(f"{setting} {text}".encode() + b"".join(np.asarray(one).tobytes() for one in constants))
         if not (compiled := loaded(key, lowered.out_tree)):
             compiled = lowered.compile()
             store.put(key, serialize_executable.serialize(compiled)[0])

@@ -63,6 +63,7 @@ def layout_of(s: Scenario) -> Layout:
             speed=_columns([(0.0, 0.0)] * fixed + [obstacles.moving_speed_m_s] * moving),
             clearance=obstacles.clearance_m + (s.boats.contact_m + targets.length_m) / 2,
             number=fixed + moving,
+            fixed=fixed,
         ),
     )
 

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,14 +32,14 @@ from seacordon.world.rng import Rng
 from seacordon.world.weather import AbstractWeather
 
 FORMAT = 1
-BYTES_PER_HULL_ROW = 70
+BYTES_PER_HULL_ROW, BYTES_PER_DISC_ROW = 70, 12
 WEATHER_SAMPLES = 24  # along each side
 
 
 def check_size(scenario: Loaded, episodes: int) -> None:
     s = scenario.settings
     hulls = s.boats.count + (0 if s.targets.hull is None else s.targets.count)
-    size = episodes * (s.steps() + 1) * hulls * BYTES_PER_HULL_ROW
+    size = episodes * (s.steps() + 1) * (hulls * BYTES_PER_HULL_ROW + s.obstacles.moving * BYTES_PER_DISC_ROW)
     if size > LARGEST_ARCHIVE:
         limit = LARGEST_ARCHIVE // 2**30
         raise InputError(f"a log of {episodes} episodes may take {size / 2**30:.0f} GiB; the limit is {limit} GiB")
@@ -53,22 +53,14 @@ def replay_command(scenario: Loaded, controller: str, seed: int, episode: int) -
 
 @own_settings()
 def make_log(scenario: Loaded, task: Task, controller: str, seed: int, batches: Sequence[Played]) -> Log:
-    """Rows after an episode's end repeat its last one."""
+    """Rows after an episode's end repeat its last one. The batches give up their rows, so that none is held twice."""
     settings, tally = scenario.settings, joined([batch.tally for batch in batches])
     episodes = np.concatenate([batch.episodes for batch in batches])
     rows = np.asarray(tally.steps, int) + 1
 
-    def column(name: str) -> np.ndarray:
-        parts = []
-        for batch in batches:
-            values: Any = (batch.rows or {})[name]
-            by_episode = np.moveaxis(np.stack(values, axis=2) if isinstance(values, tuple) else values, -1, 0)
-            row = np.minimum(np.arange(rows.max()), np.asarray(batch.tally.steps, int)[:, None])
-            parts.append(by_episode[np.arange(len(row))[:, None], row])
-        return np.concatenate(parts)
-
-    log = {name: column(name) for name in batches[0].rows or {}}
-    discs, fixed = log.pop("discs"), settings.obstacles.count
+    log = {
+        name: _column(batches, name, 1 if name == "obstacles" else rows.max()) for name in list(batches[0].rows or {})
+    }
     outcomes, sentences = zip(*(verdict(settings, tally, index) for index in range(len(episodes))), strict=True)
     ringed_at = np.asarray(tally.ringed_at, float).T
     if settings.place is not None:
@@ -82,15 +74,13 @@ def make_log(scenario: Loaded, task: Task, controller: str, seed: int, batches: 
         log |= {"complies": np.asarray(tally.aftermath.complies).T, "fled": np.asarray(tally.aftermath.fled).T}
     if (radars := radars_of(settings)) is not None:
         log["radar"] = radars.outlines()
-    if discs.shape[2] > fixed:
-        log["movers"] = discs[:, :, fixed:]
     if settings.has_weather() and len(episodes) == 1:
         log["weather"] = _weather(task, seed, episodes, log)
     return log | {
         "format": np.array(FORMAT),
         "time": np.round(np.arange(rows.max()) * settings.step_s, 6),
         "rows": rows,
-        "obstacles": discs[:, 0, :fixed],
+        "obstacles": log["obstacles"][:, 0],
         "ringed_at": np.where(
             ringed_at < NEVER, np.round(np.round(ringed_at / settings.step_s) * settings.step_s, 6), np.nan
         ),
@@ -106,6 +96,24 @@ def make_log(scenario: Loaded, task: Task, controller: str, seed: int, batches: 
         "command": np.array([replay_command(scenario, controller, seed, number) for number in episodes]),
         "hull_size": _sizes(task.physics.hull, settings.boats.count),
     }
+
+
+def _column(batches: Sequence[Played], name: str, length: int) -> np.ndarray:
+    """`[episode, row, ...]`. It is filled an episode at a time, so that nothing but itself is as large."""
+    taken = [(batch.rows or {}).pop(name) for batch in batches]
+
+    def each_episode() -> Iterator[np.ndarray]:
+        for batch, values in zip(batches, taken, strict=True):
+            for index, steps in enumerate(np.asarray(batch.tally.steps, int)):
+                rows = np.minimum(np.arange(length), steps)
+                parts = [part[..., index][rows] for part in jax.tree.leaves(values)]
+                yield np.stack(parts, axis=-1) if isinstance(values, tuple) else parts[0]
+
+    first = next(each_episode())
+    column = np.empty((sum(len(batch.episodes) for batch in batches), *first.shape), first.dtype)
+    for number, episode in enumerate(each_episode()):
+        column[number] = episode
+    return column
 
 
 def _sizes(hull: Hull, vessels: int) -> np.ndarray:

@@ -36,12 +36,13 @@ def recorded_step(task: Task, state: Progress, given: Given, filtered: Array, ri
     """The row is that of the step's start."""
     physics, world = task.physics, state.sim.world
     sim, events = sim_step(task, state.sim, given)
-    around, obstacles = world.surroundings(physics), world.obstacles
+    around, fixed = world.surroundings(physics), task.layout.obstacles.fixed
+    discs = world.obstacles.position.x, world.obstacles.position.y, world.obstacles.radius
     row = {
         **_fleet_columns("boat", world.boats, Forcing(events.inputs, around)),
         "boat_wind": (around.wind.x, around.wind.y),
         "target_position": (world.targets.position.x, world.targets.position.y),
-        "discs": (obstacles.position.x, obstacles.position.y, obstacles.radius),
+        "obstacles": tuple(column[:fixed] for column in discs),
         "assignment": state.teams_shown.astype(jnp.int16),
         "contact": state.contact,
         "filtered": filtered,
@@ -51,6 +52,8 @@ def recorded_step(task: Task, state: Progress, given: Given, filtered: Array, ri
         "boat_stage": ringing.astype(jnp.int8),
         "senses": task.senses.kept_for_log(state.sim.senses),
     }
+    if len(world.obstacles.radius) > fixed:
+        row["movers"] = tuple(column[fixed:] for column in discs)
     if isinstance(given, Order):
         row["boat_order"] = given.speed, given.heading
     if world.aftermath is not None:

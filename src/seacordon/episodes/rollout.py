@@ -107,12 +107,28 @@ def play(
             if record:
                 if (kept := block_rows.pop("senses")) is not None:
                     block_rows |= _sensed(on_devices.senses, kept)
-                blocks.append(_of_worlds(block_rows, indices))
+                fixed = block_rows.pop("obstacles")
+                first = (
+                    {}
+                    if blocks
+                    else jax.tree.map(lambda rows: rows[:1].copy(), _of_worlds({"obstacles": fixed}, indices))
+                )
+                blocks.append(_of_worlds(block_rows, indices) | first)
             if _of_worlds(state.tally.outcome, indices).ended().all():
                 tally = _of_worlds(state.tally, indices)
                 if not record or tally.steps.max() < len(blocks) * BLOCK_STEPS:  # the final state is a row too
                     break
-        yield Played(wanted, tally, jax.tree.map(lambda *parts: np.concatenate(parts), *blocks) if record else None)
+        yield Played(wanted, tally, _end_to_end(blocks) if record else None)
+
+
+def _end_to_end(blocks: list[Rows]) -> Rows:
+    """It empties the blocks as it goes, so that no row is held twice. Fixed obstacles have only their first row."""
+    return {
+        name: jax.tree.map(
+            lambda *parts: np.concatenate(parts), *(block.pop(name) for block in blocks if name in block)
+        )
+        for name in list(blocks[0])
+    }
 
 
 def _of_worlds(tree: Any, indices: np.ndarray) -> Any:

@@ -41,7 +41,7 @@ class BoatSettings(Settings):
     count: Annotated[int, Field(ge=1, le=MOST_BOATS)] = 6
     """Number of boats: at least one full team, after any losses."""
     hull: Hulls = "skiff"
-    """`skiff`, `patrol`, `otter`, `rib`, a hull file or its table. Boats take a list in turn."""
+    """`skiff`, `patrol`, `otter`, `blueboat`, `rib`, a hull file or its table. Boats take a list in turn."""
     contact_m: Positive = 2.0
     """Vessels touch when their centres are this near. A boat touches an obstacle at half of it."""
     start: Annotated[Literal["box", "annulus", "near", "scatter", "fixed"], Name] = "box"

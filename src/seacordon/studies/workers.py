@@ -76,7 +76,7 @@ class DaskWorkers(Workers):
         for array in large:
             if id(array) not in self._sent:
                 self._sent[id(array)] = array, self._submit(_inflate, zlib.compress(pickle.dumps(array), 1))
-        return self._submit(_unpack, version("seacordon"), packed.getvalue(), *(self._sent[id(a)][1] for a in large))
+        return self._submit(_unpack, packed.getvalue(), *(self._sent[id(a)][1] for a in large))
 
     def map(self, function: Callable[..., Any], jobs: Sequence[tuple[Any, ...]]) -> Iterator[tuple[int, Any]]:
         from distributed import KilledWorker, as_completed
@@ -104,7 +104,7 @@ class DaskWorkers(Workers):
             warnings.filterwarnings(
                 "ignore", "Sending large graph"
             )  # data that was scattered would die with its worker
-            return self._client.submit(function, *arguments, pure=False)
+            return self._client.submit(_on_this_release, version("seacordon"), function, *arguments, pure=False)
 
 
 @contextlib.contextmanager
@@ -128,17 +128,27 @@ def workers_at(scheduler: Scheduler) -> Iterator[Workers]:
             stack.callback(client.close)
         if not client.nthreads():
             print("The scheduler has no workers yet. Waiting for one.", file=sys.stderr)
+        for theirs in client.run(version, "seacordon", on_error="ignore").values():
+            _check_release(version("seacordon"), theirs)
         yield DaskWorkers(client)
+
+
+def _on_this_release(ours: str, function: Callable[..., Any], *arguments: Any) -> Any:
+    """Every job checks, since a worker may join at any time."""
+    _check_release(ours, version("seacordon"))
+    return function(*arguments)
+
+
+def _check_release(ours: str, theirs: str) -> None:
+    if ours != theirs:
+        raise WorkerError(f"a worker has seacordon {theirs}, and this machine has {ours}")
 
 
 def _inflate(packed: bytes) -> np.ndarray:
     return pickle.loads(zlib.decompress(packed))
 
 
-def _unpack(release: str, packed: bytes, *large: np.ndarray) -> Any:
-    if release != version("seacordon"):
-        raise WorkerError(f"a worker has seacordon {version('seacordon')}, and this machine has {release}")
-
+def _unpack(packed: bytes, *large: np.ndarray) -> Any:
     class Unpacker(pickle.Unpickler):
         def persistent_load(self, number: int) -> np.ndarray:
             return large[number]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from seacordon.errors import InputError, require
+from seacordon.programs import own_settings
 
 if TYPE_CHECKING:
     from seacordon.formats.sea_trial import SeaTrial
@@ -19,6 +20,7 @@ HEEDED = 0.9  # the miss with the right commands must be under this share of tha
 FULL_COMMAND = {"throttles": 1.0, "pulse widths": 400.0}  # a motor controller's usual travel is 400 µs each way
 
 
+@own_settings()
 def fit_hull(
     log: Log | Iterable[Log],
     *,

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-import seacordon.runtime  # noqa: F401  (must come before JAX's first use)
+from seacordon.programs import Program
 from seacordon.sysid.pool import Pool
 from seacordon.world.batch import once, tree_where
 from seacordon.world.geometry import Vec
@@ -94,9 +94,8 @@ class Passages(NamedTuple):
 
     def _sail(self, values: np.ndarray, states: np.ndarray, begins: np.ndarray, nudges: np.ndarray) -> np.ndarray:
         substeps = math.ceil(self.step_s / LONGEST_SUBSTEP_S - 0.05)
-        with jax.enable_x64():
-            poses = _sail(values, nudges, (states, begins, self.commands), self.step_s, self.shafts, substeps)
-            return np.clip(np.nan_to_num(np.asarray(poses), nan=1e9), -1e9, 1e9)
+        poses = _sailing(self.shafts, substeps)(values, nudges, (states, begins, self.commands), self.step_s)
+        return np.clip(np.nan_to_num(np.asarray(poses), nan=1e9), -1e9, 1e9)
 
 
 def wrapped(angle: np.ndarray) -> np.ndarray:
@@ -122,7 +121,11 @@ def _hull_of(n: HullParameters) -> Hull:
     return _StagedHull(*masses, max_thrust=n.max_thrust, water=water, propellers=propellers, **unread)
 
 
-@functools.partial(jax.jit, static_argnames=("shafts", "substeps"))
+@functools.cache
+def _sailing(shafts: bool, substeps: int) -> Program:
+    return Program(functools.partial(_sail, shafts=shafts, substeps=substeps), f"fit {shafts} {substeps}", double=True)
+
+
 def _sail(
     values: Array, nudges: Array, rows: tuple[Array, Array, Array], step_s: float, shafts: bool, substeps: int
 ) -> Array:

@@ -104,6 +104,7 @@ class ObstacleLayout(eqx.Module):
     speed: Interval
     clearance: Number  # from each start, and from each intruder's straight track
     number: int = eqx.field(static=True)
+    fixed: int = eqx.field(static=True)  # the first so many
 
 
 class Layout(eqx.Module):
