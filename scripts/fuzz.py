@@ -25,6 +25,7 @@ from collections import Counter
 from functools import reduce
 from operator import getitem, xor
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pyais
@@ -41,6 +42,13 @@ from seacordon.policies.weights import SHIPPED
 from seacordon.report.pages import run_page
 from seacordon.scenario.load import as_toml, load
 from seacordon.studies.inspect import Probe, survey
+from seacordon.trials.feeds import Feed
+from seacordon.trials.geofence import Geofence
+from seacordon.trials.mavlink import Codec, Link, dialect
+from seacordon.trials.reckoning import contact_rows
+from seacordon.trials.rehearsal.stand_in import StandIn
+from seacordon.trials.shore import STREAMS_HZ, Shore
+from seacordon.trials.wires import Address
 
 ROOT = Path(__file__).parents[1]
 HARBOUR, STORED = ROOT / "examples" / "harbour", ROOT / "tests" / "stored" / "format-1"
@@ -292,6 +300,53 @@ def read_trial(path):
     read_sea_trials([path])
 
 
+def read_craft(path):
+    (scenario := path.with_name("scenario.toml")).write_text(f'extends = "guard-6v2"\ntargets.craft = "{path.name}"')
+    read_scenario(scenario)
+
+
+def read_fence(path):
+    fence = Geofence.of(path, None, load("cordon-3v1").settings)
+    assert np.isfinite(fence.edges()).all()
+
+
+def wire_of(path):
+    address = Address("udpin", "file", 1)
+    return SimpleNamespace(
+        address=address, is_open=True, read=lambda: [(path.read_bytes(), None)], write=lambda *_: None
+    )
+
+
+def read_feed(path):
+    """A live feed is never refused."""
+    feed, contacts = Feed(wire_of(path), FRAME, (0.0, 0.0)), {}
+    for now in (0.0, 3.0):
+        feed.listen(contacts, now)
+    assert np.isfinite(contact_rows(list(contacts.values()), 4.0, np.zeros((1, 2)), 2.0)).all()
+
+
+def radar_feed():
+    tracks = "$RATTM,01,0.5,90,T,6,180,T,,,N,,T,,120000,A*00\n$RATLL,06,5000.0,N,02000.0,W,,120000,T,*00\n"
+    return checksummed(tracks) + nmea_log()
+
+
+def read_telemetry(path):
+    shore = Shore(SimpleNamespace(now=lambda: 1.0, wait=lambda _: None), FRAME, None)
+    shore.links = [Link(wire_of(path), None)]
+    shore.listen(), shore.keep_in_touch()
+
+
+def telemetry():
+    boat = StandIn(1, {}, None)
+    asked = [dialect.MAVLink_command_long_message(1, 1, 511, 0, number, 1e5, *[0] * 5) for number in STREAMS_HZ]
+    list(boat.answers(0.0, [*map(Codec(245, 190).packed, asked)]))
+    return b"".join(packet for now in range(3) for packet in boat.reports(now, -20.0, 50.0, [1.0, 0.0], 0.5, 0.1))
+
+
+CRAFT = "length_m = 3.3\nbeam_m = 1.2\nmass_kg = 450\nspeed_m_s = 10\nburst_m_s = 20\nturn_rate_deg_s = 40\n"
+KML = """<kml xmlns="http://www.opengis.net/kml/2.2"><Document><Placemark><name>Lake</name><Polygon><outerBoundaryIs>
+<LinearRing><coordinates>-20,50 -19.99,50 -19.99,50.01 -20,50</coordinates></LinearRing></outerBoundaryIs></Polygon>
+</Placemark></Document></kml>"""
 OVERRIDES = 'boats.count=9\ntargets.speed_m_s=[1, 2]\nboats.hull=["otter", "rib"]\ntargets.each=[{range_m=400}]'
 HULL = """length_m = 2
 mass = { surge_kg = 85.5, sway_kg = 162.5, yaw_kg_m2 = 42.65, sway_yaw_kg_m = 12.25 }
@@ -314,11 +369,18 @@ KINDS = {
     "tlog": ("trial.tlog", [lambda: ardupilot_log("tlog")], damage_binary, read_trial),
     "scenario": (
         "scenario.toml",
-        [HARBOUR / "harbour.toml", as_toml(load("guard-waves").settings)],
+        [
+            HARBOUR / "harbour.toml",
+            *(as_toml(load(name, "autopilot=true").settings) for name in ("guard-waves", "cordon-3v1")),
+        ],
         damage_text,
         read_scenario,
     ),
     "hull": ("hull.toml", [STORED / "hull.toml", HULL], damage_text, read_hull),
+    "craft": ("craft.toml", [CRAFT], damage_text, read_craft),
+    "fence": ("fence.kml", [KML], damage_text, read_fence),
+    "feed": ("feed.nmea", [radar_feed()], damage_nmea, read_feed),
+    "telemetry": ("telemetry.mavlink", [telemetry], damage_binary, read_telemetry),
     "mix": ("mix.toml", [MIX], damage_text, lambda path: scenarios_in(str(path))),
     "set": ("overrides.txt", [OVERRIDES], damage_text, read_overrides),
     "weights": ("policy.safetensors", WEIGHTS, damage_tensors, lambda path: assemble(load("ring-3v1").settings, path)),

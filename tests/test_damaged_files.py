@@ -21,10 +21,10 @@ STORED = ROOT / "tests" / "stored" / "format-1"
 @pytest.mark.slow
 def test_a_slice_of_the_fuzzer_finds_no_fault():
     pytest.importorskip("xarray", reason="needs the geo extra")
-    kinds = "table nmea gpx chart forecast trial scenario hull mix set weights log"
+    kinds = "table nmea gpx chart forecast trial scenario hull mix set weights log craft fence feed telemetry"
     command = [sys.executable, ROOT / "scripts" / "fuzz.py", *kinds.split(), "--inputs", "40"]
     done = subprocess.run(command, capture_output=True, text=True)
-    assert (done.returncode, done.stdout.count(" 0 faults")) == (0, 12), done.stdout + done.stderr
+    assert (done.returncode, done.stdout.count(" 0 faults")) == (0, 16), done.stdout + done.stderr
 
 
 def rewrite(change):

@@ -21,7 +21,7 @@ AXIS = "shard"
 MOST_CPU_DEVICES = 16
 
 # Compiling costs by the kernel, and each small sum that is lifted out of a loop becomes one, for no gain in speed.
-_SOONER_ON_A_CPU = {"xla_disable_hlo_passes": "while-loop-invariant-code-motion"}
+FEWER_KERNELS = {"xla_disable_hlo_passes": "while-loop-invariant-code-motion"}
 MAPPING_LIMIT = Path("/proc/sys/vm/max_map_count")
 PROGRAM_MAPPINGS = 4_000  # of the largest
 
@@ -105,11 +105,7 @@ def per_shard(function: Callable[..., Any], shards: int) -> Callable[..., Any]:
 
 def program(function: Callable[..., Any], shards: int, name: str | None = None) -> Program:
     """`per_shard`, compiled, to be called from Python and not from within another program."""
-    return Program(per_shard(function, shards), name and f"{name} {shards}", options=compiler_options())
-
-
-def compiler_options() -> dict[str, Any] | None:
-    return _SOONER_ON_A_CPU if jax.default_backend() == "cpu" else None
+    return Program(per_shard(function, shards), name and f"{name} {shards}", options=FEWER_KERNELS)
 
 
 def placed[T](tree: T, shards: int, *, split: bool) -> T:

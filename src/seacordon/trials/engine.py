@@ -24,7 +24,7 @@ from seacordon.plugins.calling import raise_faults
 from seacordon.plugins.guidance import Given, TracedMemory
 from seacordon.plugins.plugin import plugins_in
 from seacordon.programs import Program
-from seacordon.runtime import compiler_options
+from seacordon.runtime import FEWER_KERNELS
 from seacordon.scenario.schema import Scenario
 from seacordon.scenario.sensing_schema import SensorSettings
 from seacordon.targets.behaviour import AbstractBehaviour
@@ -183,7 +183,7 @@ def _unflattened(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def _program(function: Callable[..., Any]) -> Any:
     """`function(task, controller, ...)`, called with both as one `_Flat` and then the news."""
-    return Program(_unflattened(function), options=compiler_options())
+    return Program(_unflattened(function), options=FEWER_KERNELS)
 
 
 def _news(task: Task) -> News:

@@ -36,10 +36,10 @@ class Geofence:
             return Geofence(LocalFrame(*origin or OPEN_SEA), shapely.box(-half, -half, half, half))
         chart = read_chart(path)
         with naming(path):
-            if not len(chart.drawn):
+            if not (whole := shapely.union_all(chart.drawn)).area:
                 raise InputError("a fence is a polygon round the water that the boats may use, and this has none")
-            frame = LocalFrame(*origin or shapely.union_all(chart.drawn).centroid.coords[0])
-            drawn = shapely.transform(shapely.union_all(chart.drawn), lambda points: frame.to_metres(*points.T))
+            frame = LocalFrame(*origin or whole.centroid.coords[0])
+            drawn = shapely.transform(whole, lambda points: frame.to_metres(*points.T))
             if np.abs(drawn.bounds).max() > REACH_M:
                 raise InputError(f"a fence must lie within {REACH_M / 1000:g} km of the origin")
             fence = Geofence(frame, shapely.orient_polygons(drawn))
