@@ -115,6 +115,16 @@ def test_every_policy_agrees_with_jax_and_ignores_empty_rows(name, tmp_path):
         np.testing.assert_allclose(inputs["memory"], expected["next_memory"], rtol=1e-3, atol=1e-2, equal_nan=False)
 
 
+def test_the_safe_speed_and_heading_make_for_the_target_and_stop_short_of_a_hazard(tmp_path):
+    seacordon.export("pursuit", tmp_path / "boat.onnx", scenario="cordon-3v1", overrides="autopilot=true")
+    pilot = Simulated(tmp_path / "boat.onnx")
+    west = np.float32([-1, 0])
+    inputs = pilot.blank() | {"own_bow": west, "target_known": np.array(True), "target_position": 300 * west}
+    assert pilot.session.run(["speed", "heading"], inputs) == pytest.approx([3, -np.pi / 2], abs=1e-4)
+    inputs["hazards_known"][0], inputs["hazard_is_boat"][0], inputs["hazards_position"][0] = True, True, 8 * west
+    assert pilot.session.run(["speed"], inputs)[0] < 0.5
+
+
 def test_numpy_code_is_refused(tmp_path):
     with pytest.raises(InputError, match="only a controller written in JAX"):
         seacordon.export(lambda picture: np.zeros(2), tmp_path / "boat.onnx")

@@ -62,6 +62,7 @@ CONTEXTS = {
         },
     ),
     "a cordon": ("cordon-6v2", {}),
+    "an outside autopilot": ("cordon-3v1", {"autopilot": {"delay_s": 0.5}}),
     "targets with twin propellers": ("cordon-6v2", {"targets": {"hull": HULLS["otter"]}}),
     "targets by four figures": ("cordon-6v2", {"targets": {"hull": HULLS["rib"], "behaviour": "surge"}}),
     "a standing watch": (

@@ -23,6 +23,7 @@ import jax
 import jaxlib
 import numpy as np
 from jax._src.config import persistent_cache_min_compile_time_secs
+from jax._src.core import trace_state_clean
 from jax.experimental import serialize_executable
 
 from seacordon.storage.program_store import ProgramStore
@@ -79,11 +80,11 @@ class Program:
         _EVERY.add(self)
 
     def __call__(self, *arguments: Any) -> Any:
-        leaves, structure = jax.tree.flatten(arguments)
-        forms = tuple(map(_form, leaves))
-        if None in forms:  # within a user's own program
+        if not trace_state_clean():  # within another program, such as a user's own
             with own_settings(double=self._double):
                 return self._nested(*arguments)
+        leaves, structure = jax.tree.flatten(arguments)
+        forms = tuple(map(_form, leaves))
         if (compiled := self._loaded.get((structure, forms))) is None:
             with own_settings(double=self._double):
                 compiled = self._loaded[structure, forms] = self._found(structure, leaves)
@@ -179,8 +180,6 @@ def _is_unusual() -> bool:
 
 
 def _form(leaf: Any) -> Any:
-    if isinstance(leaf, jax.core.Tracer):
-        return None
     if isinstance(leaf, np.ndarray | np.generic):
         return leaf.shape, leaf.dtype
     return (leaf.aval, leaf.sharding) if isinstance(leaf, jax.Array) else type(leaf)
