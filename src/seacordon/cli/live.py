@@ -10,13 +10,14 @@ from seacordon.cli.episodes import new_folder
 from seacordon.cli.options import CONTROLLER_HELP, JsonOption, ScenarioArgument, SeedOption, SetOption
 from seacordon.errors import InputError
 
-_ADDRESS = "udpin:HOST:PORT, udpout:HOST:PORT, tcp:HOST:PORT or serial:DEVICE:BAUD"
+FORMS = "udpin:HOST:PORT, udpout:HOST:PORT, tcp:HOST:PORT or serial:DEVICE:BAUD"
 
 
 def live(
     scenario: ScenarioArgument,
+    more_links: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="ADDRESS")] = None,
     link: Annotated[
-        list[str] | None, typer.Option(metavar="ADDRESS", help=f"Of a boat, or of several: {_ADDRESS}. Repeatable.")
+        list[str] | None, typer.Option(metavar="ADDRESS", help=f"Of a boat, or of several: {FORMS}. Give one or more.")
     ] = None,
     fence: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A polygon round the water that the boats may use.")
@@ -64,7 +65,7 @@ def live(
         scenario,
         controller,
         out=out or new_folder(f"{Path(scenario).stem}-live"),
-        links=link or (),
+        links=[*(link or ()), *(more_links or ())],  # one --link may be followed by several addresses
         rehearse=rehearse,
         fence=fence,
         origin=None if origin is None else _position(origin),
