@@ -271,7 +271,9 @@ def test_the_operator_chooses_a_real_vessel_starts_and_stops(tmp_path, browser):
         assert max(order.vx for n in range(3) for _, order in fleet.moves(n)) == 0
         send(*ais_report(0, 300, speed=2, course=180))
         page.get_by_role("button", name="Choose").click()
-        until(lambda: all(fleet.moves(n)[-1][1].vx > 0.5 for n in range(3)))
+        until(lambda: all(fleet.moves(n)[-1][1].vx > 0 for n in range(3)))
+        farthest = fleet.moves(2)[-1][1]  # for which the other two wait
+        assert farthest.vx > 2 and math.cos(farthest.yaw) > 0.8
         page.get_by_role("button", name="Stop all").click()
         summary = json.loads(process.communicate()[0])
         assert are_stopped(fleet)
