@@ -35,7 +35,7 @@ def trace_step(task, controller):
         sim = _begin(task, rng)
         memory = first_memory(task, controller, sim)
         remembered, inputs, _ = controller.act(memory, _look(task, sim))
-        assert inputs.thrust.shape == inputs.moment.shape == sim.world.boats.u.shape
+        assert [part.shape for part in jax.tree.leaves(inputs)] == [sim.world.boats.u.shape] * 2
         assert structure_of((remembered, _advance(task, sim, inputs)[0])) == structure_of((memory, sim))
 
     jax.eval_shape(step, *as_arrays((task, controller)), Rng(*np.zeros((2, 4), np.uint32)))

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 import seacordon
+from seacordon import program_store
 from seacordon.programs import Program
-from seacordon.storage import program_store
 
 USER = """
 import json, os, jax, numpy as np

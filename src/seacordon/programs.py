@@ -26,7 +26,7 @@ from jax._src.config import persistent_cache_min_compile_time_secs
 from jax._src.core import trace_state_clean
 from jax.experimental import serialize_executable
 
-from seacordon.storage.program_store import ProgramStore
+from seacordon.program_store import ProgramStore
 
 _OWN_SETTINGS: dict[Any, Any] = {
     jax.numpy_rank_promotion: "allow",

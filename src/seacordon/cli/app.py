@@ -9,7 +9,7 @@ import typer
 
 from seacordon.cli import benchmark, episodes, export, fit_hull, inspect, live, plan, reproduce, scenarios, training
 from seacordon.errors import DivergedError, InputError
-from seacordon.storage.program_store import ProgramStore
+from seacordon.program_store import ProgramStore
 
 app = typer.Typer(
     help="Small boats surround moving vessels without touching them.\n\nStart with: seacordon run encircle-6v2",

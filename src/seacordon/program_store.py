@@ -7,8 +7,6 @@ from pathlib import Path
 
 import platformdirs
 
-from seacordon.storage.atomic import write_atomic
-
 MOST_BYTES = 2**30
 _CHECK_BYTES = 4
 
@@ -35,7 +33,7 @@ class ProgramStore:
     def put(self, key: str, content: bytes) -> None:
         with contextlib.suppress(OSError):
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            write_atomic(self._folder / key, _check_of(content) + content)
+            (self._folder / key).write_bytes(_check_of(content) + content)  # half of it would fail the check
             self._drop_the_least_used()
 
     def _drop_the_least_used(self) -> None:
