@@ -13,6 +13,7 @@ from functools import reduce
 from operator import xor
 from pathlib import Path
 from types import SimpleNamespace
+from urllib.parse import quote
 
 import numpy as np
 import pyais
@@ -281,6 +282,23 @@ def test_the_operator_chooses_a_real_vessel_starts_and_stops(tmp_path, browser):
     assert seacordon.load_log(tmp_path / "out" / "episodes.npz")["target_position"][0, -1, 0] == pytest.approx(
         (0, 297), abs=15
     )
+
+
+@pytest.mark.slow
+def test_another_mavlink_vehicle_is_a_target_and_is_never_steered(tmp_path):
+    with Moored(1) as vehicle:
+        vehicle.places[0] = (0, 300)
+        with trial(tmp_path, "--target-link", vehicle.links[0]) as (fleet, process, page):
+            key = quote(f"MAVLink 1 on {vehicle.links[0]}", safe="")
+
+            def is_approached():
+                post(page + f"choose/{key}"), post(page + "start")
+                return any(order.vx > 2 and math.cos(order.yaw) > 0.8 for _, order in fleet.moves(2))
+
+            until(is_approached)
+            post(page + "stop")
+            assert json.loads(process.communicate()[0])["real_targets"]
+        assert not vehicle.moves(0)
 
 
 @pytest.mark.slow
