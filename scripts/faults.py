@@ -53,7 +53,7 @@ def main(words):
         return
     survivors = 0
     with tempfile.TemporaryDirectory() as scratch:
-        for folder in ("src", "tests", "scripts", "examples"):
+        for folder in ("src", "benchmarks", "tests", "scripts", "examples"):
             shutil.copytree(ROOT / folder, Path(scratch) / folder, ignore=shutil.ignore_patterns("__pycache__"))
         shutil.copy(ROOT / "pyproject.toml", scratch)
         for name, fault in FAULTS.items():
