@@ -21,6 +21,10 @@ def boats_hull(s: Scenario) -> tuple[Hull, int]:
     return replace(hull, cruise_speed=np.minimum(hull.cruise_speed, s.autopilot.speed_m_s)), substeps
 
 
+def slowest_cruise_speed(s: Scenario) -> float:
+    return float(np.min(boats_hull(s)[0].cruise_speed))
+
+
 def autopilot_of(s: Scenario) -> OutsideAutopilot | None:
     if (autopilot := s.autopilot) is None:
         return None

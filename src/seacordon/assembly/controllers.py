@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from seacordon.assembly import gains
-from seacordon.assembly.autopilot import boats_hull
+from seacordon.assembly.autopilot import slowest_cruise_speed
 from seacordon.assembly.build import build
 from seacordon.assembly.place import giving_way_of, route_following_of
 from seacordon.assembly.sensing import station_keeping_of, supervisors_of
@@ -175,7 +175,7 @@ def _stretches(scenario: Scenario) -> Iterator[str]:
     boats, targets, goal, links = scenario.boats, scenario.targets, scenario.goal, scenario.links
     if boats.hull != "patrol" or scenario.asset is None or not _is_roomy(scenario):
         return
-    pace, encloses = min(targets.speed_m_s) / _cruise_speed(scenario), goal.encloses()
+    pace, encloses = min(targets.speed_m_s) / slowest_cruise_speed(scenario), goal.encloses()
     if boats.count < goal.min_boats * targets.count or (encloses and _rings_on_late_news(scenario)):
         yield "stretched"
     if encloses and links is not None and not links.centre:
@@ -202,14 +202,9 @@ def _rings_on_late_news(scenario: Scenario) -> bool:
     return not sees and links is not None and links.delay_s[1] >= LATE_S
 
 
-def _cruise_speed(scenario: Scenario) -> float:
-    """Of the slowest boat."""
-    return float(np.min(boats_hull(scenario)[0].cruise_speed))
-
-
 def _flees_fast(scenario: Scenario) -> bool:
     """Herding pays against such a target, and costs against one that weaves or makes for an asset."""
     targets = scenario.targets
     if scenario.asset or scenario.plugin(BEHAVIOUR) or targets.behaviour not in ("gap", "potential"):
         return False
-    return min(targets.speed_m_s) > CHASE_SHARE * _cruise_speed(scenario)
+    return min(targets.speed_m_s) > CHASE_SHARE * slowest_cruise_speed(scenario)

@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from seacordon.assembly.autopilot import boats_hull
+from seacordon.assembly.autopilot import slowest_cruise_speed
 from seacordon.episodes.tally import SHORE, TOUCHED, Tally
 from seacordon.scenario.schema import Scenario
 from seacordon.world.bodies import NEVER
@@ -103,7 +103,7 @@ def _afterwards(tally: Tally, index: int) -> str:
 
 
 def _outrun(scenario: Scenario, top_speed: Any) -> str:
-    cruise = np.min(boats_hull(scenario)[0].cruise_speed)
+    cruise = slowest_cruise_speed(scenario)
     if top_speed < cruise + 0.05:
         return ""
     return f" A target sailed at up to {top_speed:.1f} m/s, and the boats make {cruise:.1f}."

@@ -45,7 +45,7 @@ class Standing(NamedTuple):
     ended: Any
     sound: Any  # false once a user's controller has given a number that is not finite
     teams: Any
-    targets: Any  # x, y, whether it is there, whether it is ringed, and the seconds for which its ring has stood
+    targets: Any  # x, y, and the seconds for which its ring has stood
     discs: Any  # x, y and radius of each simulated obstacle
 
 
@@ -188,7 +188,7 @@ def _program(function: Callable[..., Any]) -> Any:
 
 def _news(task: Task) -> News:
     senses: Any = task.senses
-    return News(*senses.news)
+    return senses.news
 
 
 def _delayed(task: Task, state: Progress) -> Progress:
@@ -238,7 +238,7 @@ def _guide(task: Task, controller: Controller, state: Progress, given: Given | N
     sound = jnp.all(jnp.array([jnp.all(one.failed_at == NEVER) for one in traced]))
     targets, discs, physics = world.targets, world.obstacles, task.physics
     at, held_s = targets.position, targets.ring_steps * physics.step_s
-    shown = jnp.hstack([at.x, at.y, world.present(physics), targets.ringed(), held_s])
+    shown = jnp.hstack([at.x, at.y, held_s])
     obstacles = jnp.hstack([discs.position.x, discs.position.y, discs.radius])
     return _Flat.of(decided), Standing(world.outcome.ended()[0], sound, state.sim.teams.target[:, 0], shown, obstacles)
 

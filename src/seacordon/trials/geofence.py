@@ -11,6 +11,7 @@ import shapely
 from seacordon.errors import InputError, naming
 from seacordon.formats.chart import read_chart
 from seacordon.formats.geodesy import LocalFrame
+from seacordon.places.distance_field import edges_of
 from seacordon.scenario.schema import Scenario
 
 MOST_EDGES = 100
@@ -51,7 +52,7 @@ class Geofence:
         return [shapely.get_coordinates(ring) for ring in shapely.get_rings(shapely.get_parts(self.water))]
 
     def edges(self) -> np.ndarray:
-        return np.concatenate([np.stack([ring[:-1], ring[1:]], axis=1) for ring in self.rings()])
+        return edges_of(self.water)
 
     def outline(self) -> np.ndarray:
         """As a log holds polygons."""
